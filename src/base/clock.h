@@ -1,0 +1,16 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Clocks, in nanoseconds.
+#pragma once
+
+#include <stdint.h>
+
+#define MILLISECOND UINT64_C(1000000)
+#define SECOND UINT64_C(1000000000)
+#define NEVER UINT64_MAX
+
+// Never steps, and stands still while the machine sleeps.
+uint64_t clock_now(void);
+// Since the epoch, for what must outlive a reboot.
+uint64_t clock_wall(void);
+// How long the machine has been suspended since it booted.
+int64_t clock_slept(void);

@@ -1,0 +1,20 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Whole files: read with a limit, replaced atomically.
+#pragma once
+
+#include <stddef.h>
+
+#include "base/text.h"
+
+// Fails with -EFBIG past `limit` bytes, and rather than wait on a pipe.
+int file_read(const char *path, size_t limit, struct text *content);
+// Reads a file of /proc or /sys, without its newline.
+int file_read_line(struct text *line, const char *path_format, ...)
+    __attribute__((format(printf, 2, 3)));
+// The number that such a file holds; `fallback` if there is none.
+int file_read_number(int fallback, const char *path_format, ...)
+    __attribute__((format(printf, 2, 3)));
+// Whatever happens, `path` holds either all of its old content or all of the new.
+int file_replace(const char *path, const struct text *content);
+// Renames the file to a name that is not taken, and gives that name.
+int file_set_aside(const char *path, struct text *aside);
