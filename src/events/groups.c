@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "events/groups.h"
+
+#include <strings.h>
+
+#include "base/alloc.h"
+
+// A group holds the denominators of its ratios too, so enabling it is enough for its pmrep view.
+const struct event_group event_groups[] = {
+    {"ipc", "instructions per cycle", "TOT_INS TOT_CYC"},
+    {"branch", "branches and their mispredictions", "TOT_INS BR_INS BR_MSP"},
+    {"cache", "misses at each level of cache", "TOT_INS L1_DCM L1_LDM L1_ICM L2_DCM L2_TCM L3_TCM"},
+    {"tlb", "misses of the translation buffers", "TOT_INS TLB_DM TLB_IM"},
+    {"memory", "loads, stores and what reaches memory",
+     "TOT_INS LD_INS SR_INS L1_DCR L1_DCW L3_LDM L3_TCM"},
+    {"flops", "floating-point operations", "FP_OPS SP_OPS DP_OPS"},
+    {"stalls", "cycles in which the pipeline waits", "TOT_CYC RES_STL STL_ICY STL_CCY"},
+    {"kernel", "the kernel's own events, which need no hardware counters",
+     "page-faults minor-faults major-faults context-switches cpu-migrations cpu-clock"},
+};
+
+const size_t event_group_count = COUNT_OF(event_groups);
+
+const struct event_group *event_group_find(const char *name)
+{
+    for (size_t i = 0; i < event_group_count; i++)
+        if (strcasecmp(name, event_groups[i].name) == 0)
+            return &event_groups[i];
+    return NULL;
+}

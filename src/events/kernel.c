@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "events/kernel.h"
+
+#include <linux/perf_event.h>
+#include <strings.h>
+
+#include "base/alloc.h"
+#include "base/word.h"
+
+// Newer than some distributions' headers.
+#define SW_CGROUP_SWITCHES 11
+
+// clang-format off
+#define SOFTWARE(name, alias, id) \
+    {name, alias, "PERF_COUNT_SW_" #id, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id}
+#define HARDWARE(name, alias, id) \
+    {name, alias, "PERF_COUNT_HW_" #id, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id}
+#define CACHE(name, id, op, result) \
+    {name, NULL, "PERF_COUNT_HW_CACHE_" #id ":" #op ":" #result, PERF_TYPE_HW_CACHE, \
+     PERF_COUNT_HW_CACHE_##id | PERF_COUNT_HW_CACHE_OP_##op << 8 | \
+         PERF_COUNT_HW_CACHE_RESULT_##result << 16}
+#define LOADS(name, id) \
+    CACHE(name "-loads", id, READ, ACCESS), CACHE(name "-load-misses", id, READ, MISS)
+#define STORES(name, id) \
+    CACHE(name "-stores", id, WRITE, ACCESS), CACHE(name "-store-misses", id, WRITE, MISS)
+#define PREFETCHES(name, id) \
+    CACHE(name "-prefetches", id, PREFETCH, ACCESS), \
+    CACHE(name "-prefetch-misses", id, PREFETCH, MISS)
+
+const struct kernel_event kernel_events[] = {
+    SOFTWARE("page-faults", "faults", PAGE_FAULTS),
+    SOFTWARE("minor-faults", NULL, PAGE_FAULTS_MIN),
+    SOFTWARE("major-faults", NULL, PAGE_FAULTS_MAJ),
+    SOFTWARE("context-switches", "cs", CONTEXT_SWITCHES),
+    SOFTWARE("cpu-migrations", "migrations", CPU_MIGRATIONS),
+    SOFTWARE("cpu-clock", NULL, CPU_CLOCK),
+    SOFTWARE("task-clock", NULL, TASK_CLOCK),
+    SOFTWARE("alignment-faults", NULL, ALIGNMENT_FAULTS),
+    SOFTWARE("emulation-faults", NULL, EMULATION_FAULTS),
+    {"cgroup-switches", NULL, "PERF_COUNT_SW_CGROUP_SWITCHES", PERF_TYPE_SOFTWARE,
+     SW_CGROUP_SWITCHES},
+
+    HARDWARE("cpu-cycles", "cycles", CPU_CYCLES),
+    HARDWARE("instructions", NULL, INSTRUCTIONS),
+    HARDWARE("cache-references", NULL, CACHE_REFERENCES),
+    HARDWARE("cache-misses", NULL, CACHE_MISSES),
+    HARDWARE("branch-instructions", "branches", BRANCH_INSTRUCTIONS),
+    HARDWARE("branch-misses", NULL, BRANCH_MISSES),
+    HARDWARE("bus-cycles", NULL, BUS_CYCLES),
+    HARDWARE("stalled-cycles-frontend", "idle-cycles-frontend", STALLED_CYCLES_FRONTEND),
+    HARDWARE("stalled-cycles-backend", "idle-cycles-backend", STALLED_CYCLES_BACKEND),
+    HARDWARE("ref-cycles", NULL, REF_CPU_CYCLES),
+
+    LOADS("l1-dcache", L1D), STORES("l1-dcache", L1D), PREFETCHES("l1-dcache", L1D),
+    LOADS("l1-icache", L1I), PREFETCHES("l1-icache", L1I),
+    LOADS("llc", LL), STORES("llc", LL), PREFETCHES("llc", LL),
+    LOADS("dtlb", DTLB), STORES("dtlb", DTLB), PREFETCHES("dtlb", DTLB),
+    LOADS("itlb", ITLB),
+    LOADS("branch", BPU),
+    LOADS("node", NODE), STORES("node", NODE), PREFETCHES("node", NODE),
+};
+// clang-format on
+
+const size_t kernel_event_count = COUNT_OF(kernel_events);
+
+const struct kernel_event *kernel_event_find(const char *name)
+{
+    const char *unprefixed = word_after(name, KERNEL_PMU);
+
+    if (unprefixed)
+        name = unprefixed;
+    for (const struct kernel_event *event = kernel_events;
+         event < kernel_events + kernel_event_count; event++)
+        if (strcasecmp(name, event->name) == 0 || strcasecmp(name, event->spelling) == 0 ||
+            (event->alias && strcasecmp(name, event->alias) == 0))
+            return event;
+    return NULL;
+}
+
+const struct kernel_event *kernel_event_encoded(const struct encoding *encoding)
+{
+    for (size_t i = 0; i < kernel_event_count; i++)
+        if (kernel_events[i].type == encoding->type && kernel_events[i].config == encoding->config)
+            return &kernel_events[i];
+    return NULL;
+}

@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "events/library.h"
+
+#include <errno.h>
+#include <papi.h>
+#include <perfmon/pfmlib.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "events/presets.h"
+#include "host/machine.h"
+
+// There is one libpapi in a process, and so one of these.
+static struct {
+    bool started;
+    enum library_status status;
+    int component;
+    const char *reason; // its own words for being off
+} library = {false, LIBRARY_BROKEN, -1, "it was not started"};
+
+static bool preset_info(int preset, PAPI_event_info_t *info)
+{
+    return library.started && PAPI_get_event_info(preset_papi_code(preset), info) == PAPI_OK;
+}
+
+static bool has_presets(void)
+{
+    PAPI_event_info_t info;
+
+    for (int preset = 0; preset < PRESET_COUNT; preset++)
+        if (preset_info(preset, &info) && info.count)
+            return true;
+    return false;
+}
+
+static enum library_status inspect_component(void)
+{
+    int index = PAPI_get_component_index("perf_event");
+    const PAPI_component_info_t *info = index < 0 ? NULL : PAPI_get_component_info(index);
+
+    library.reason = info ? info->disabled_reason : "it has no perf_event component";
+    if (!info)
+        return LIBRARY_BROKEN;
+    if (info->disabled && machine_paranoia() >= 3 && strstr(library.reason, "paranoid"))
+        return LIBRARY_PARANOID;
+    if (info->disabled)
+        return strstr(library.reason, "PMU") ? LIBRARY_UNKNOWN_CPU : LIBRARY_BROKEN;
+
+    // Before 7.1 it would read any CPU's set with rdpmc, which gives the caller's CPU instead.
+    // It has no call to stop that, but does look at this flag, which is not in constant memory.
+    ((PAPI_component_info_t *)(uintptr_t)info)->fast_counter_read = 0; // NOLINT(*-int-to-ptr)
+    library.component = index;
+    return has_presets() ? LIBRARY_READY : LIBRARY_NO_PRESETS;
+}
+
+void library_open(void)
+{
+    int version = PAPI_library_init(PAPI_VER_CURRENT);
+
+    library.started = version == PAPI_VER_CURRENT;
+    if (library.started)
+        library.status = inspect_component();
+    else
+        library.reason = "it does not start; rebuild the agent against the installed version";
+    // libpapi has done this, unless it gave up first.
+    pfm_initialize();
+}
+
+enum library_status library_status(void)
+{
+    return library.status;
+}
+
+void library_explain(struct text *out)
+{
+    switch (library.status) {
+    case LIBRARY_READY:
+        return;
+    case LIBRARY_NO_PRESETS:
+        text_add(out, "PAPI has no presets for this CPU; a newer libpapi may have them");
+        return;
+    case LIBRARY_UNKNOWN_CPU:
+        text_add(out, "PAPI does not know this CPU (%s); a newer libpapi and libpfm4 may",
+                 library.reason);
+        return;
+    case LIBRARY_PARANOID:
+        text_add(out, "kernel.perf_event_paranoid = 3 switches PAPI off; run sysctl "
+                      "kernel.perf_event_paranoid=2 and restart pmcd");
+        return;
+    case LIBRARY_BROKEN:
+        text_add(out, "libpapi cannot be used: %s", library.reason);
+        return;
+    }
+}
+
+int library_component(void)
+{
+    return library.component;
+}
+
+void library_version(struct text *out)
+{
+    int version = PAPI_get_opt(PAPI_LIB_VERSION, NULL);
+
+    if (version > 0)
+        text_add(out, "%d.%d.%d.%d", PAPI_VERSION_MAJOR(version), PAPI_VERSION_MINOR(version),
+                 PAPI_VERSION_REVISION(version), PAPI_VERSION_INCREMENT(version));
+}
+
+int library_recipe(int preset, struct recipe *recipe)
+{
+    PAPI_event_info_t info;
+
+    if (library.component < 0 || !preset_info(preset, &info) || !info.count)
+        return -ENOENT;
+    int error = formula_parse(&recipe->formula, info.derived, info.postfix, info.count);
+    for (size_t i = 0; !error && i < info.count; i++)
+        snprintf(recipe->names[i], sizeof recipe->names[i], "%s", info.name[i]);
+    return error;
+}
+
+void library_describe(int preset, struct text *out)
+{
+    PAPI_event_info_t info;
+
+    if (preset_info(preset, &info) && info.long_descr[0])
+        text_add(out, "%s", info.long_descr);
+    else
+        text_add(out, "PAPI's preset %s", preset_name(preset));
+}
+
+void library_category(int preset, struct text *out)
+{
+    static const struct {
+        unsigned bit;
+        const char *name;
+    } categories[] = {
+        {PAPI_PRESET_BIT_CACH, "cache"}, {PAPI_PRESET_BIT_TLB, "tlb"},
+        {PAPI_PRESET_BIT_BR, "branch"},  {PAPI_PRESET_BIT_FP, "float"},
+        {PAPI_PRESET_BIT_MEM, "memory"}, {PAPI_PRESET_BIT_CND, "conditional"},
+        {PAPI_PRESET_BIT_IDL, "idle"},   {PAPI_PRESET_BIT_INS, "instruction"},
+    };
+    PAPI_event_info_t info;
+    unsigned bits = preset_info(preset, &info) ? info.event_type : 0;
+
+    for (size_t i = 0; i < COUNT_OF(categories); i++)
+        if (bits & categories[i].bit) {
+            text_add(out, "%s", categories[i].name);
+            return;
+        }
+    text_add(out, "misc");
+}

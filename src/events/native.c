@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "events/native.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <linux/perf_event.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/word.h"
+#include "events/kernel.h"
+#include "events/modifiers.h"
+#include "events/selection.h"
+#include "events/tables.h"
+
+#define RAW_PMU "perf_raw"
+
+// An instance name must make an item again, with a run of CPUs after it.
+enum { NAME_LIMIT = ITEM_MAX - (sizeof "@8190-8191" - 1), PMU_TYPE_SHIFT = 32 };
+
+// Each way to resolve a name fills in a native whose strings still lack the scope.
+
+static int from_kernel(const struct kernel_event *event, struct native *native)
+{
+    struct text name = {0}, spelling = {0};
+
+    text_add(&name, KERNEL_PMU "%s", event->name);
+    text_add(&spelling, KERNEL_PMU "%s", event->spelling);
+    *native = (struct native){text_take(&name),
+                              text_take(&spelling),
+                              {.type = event->type, .config = event->config},
+                              KIND_EVERY};
+    return 1;
+}
+
+static bool parse_raw_code(const char *text, uint64_t *code)
+{
+    const char *digits = word_after(text, "r");
+
+    if (!digits)
+        return false;
+    size_t length = strspn(digits, "0123456789abcdefABCDEF");
+    *code = strtoull(digits, NULL, 16);
+    return length >= 1 && length <= 16 && !digits[length];
+}
+
+static const char *after_pmu(const char *name, const char *pmu)
+{
+    const char *rest = word_after(name, pmu);
+
+    return rest ? word_after(rest, "::") : NULL;
+}
+
+static int refuse_kindless(const struct machine *machine, const char *what, struct text *why)
+{
+    text_add(why, "%s on this hybrid processor; give a raw code for one kind of core, as in", what);
+    for (int kind = 0; kind < machine->kind_count; kind++)
+        text_add(why, "%s %s::r00c0", kind ? " or" : "", machine->kinds[kind].name);
+    return -EINVAL;
+}
+
+static int from_raw(const struct machine *machine, const char *name, struct native *native,
+                    struct text *why)
+{
+    const char *code = after_pmu(name, RAW_PMU);
+    struct text text = {0};
+
+    *native = (struct native){.encoding.type = PERF_TYPE_RAW, .kind = KIND_EVERY};
+    for (int kind = 0; !code && machine_hybrid(machine) && kind < machine->kind_count; kind++)
+        if ((code = after_pmu(name, machine->kinds[kind].name))) {
+            native->kind = kind;
+            native->encoding.type = machine->kinds[kind].type;
+        }
+    if (!parse_raw_code(code ? code : name, &native->encoding.config))
+        return -ENOENT;
+    if (machine_hybrid(machine) && native->kind == KIND_EVERY)
+        return refuse_kindless(machine, "a raw code has more than one meaning", why);
+    text_add(&text, "%s::r%" PRIx64,
+             native->kind == KIND_EVERY ? RAW_PMU : machine->kinds[native->kind].name,
+             native->encoding.config);
+    native->spelling = text_take(&text);
+    native->name = alloc_string(native->spelling);
+    return 1;
+}
+
+// libpfm4 tells the kinds of core apart only by the type that it encodes.
+static int kind_of_table(const struct machine *machine, const char *spelling, uint32_t type)
+{
+    if (!machine_hybrid(machine) || table_is_architectural(spelling))
+        return KIND_EVERY;
+    for (int kind = 0; kind < machine->kind_count; kind++)
+        if (machine->kinds[kind].type == type)
+            return kind;
+    return KIND_UNKNOWN;
+}
+
+static int from_table(const struct machine *machine, const char *name, struct native *native,
+                      struct text *why)
+{
+    struct text spelling = {0};
+    struct encoding encoding;
+    int result = tables_encode(name, &encoding, &spelling, why);
+
+    if (!result) {
+        const struct kernel_event *generic = kernel_event_encoded(&encoding);
+        int kind = kind_of_table(machine, text_string(&spelling), encoding.type);
+
+        if (generic) {
+            result = from_kernel(generic, native);
+        } else if (kind == KIND_UNKNOWN) {
+            result = refuse_kindless(machine, "libpfm4 does not say which cores have it", why);
+        } else {
+            *native = (struct native){NULL, text_take(&spelling), encoding, kind};
+            native->name = alloc_string(native->spelling);
+            result = 1;
+        }
+    }
+    text_free(&spelling);
+    return result;
+}
+
+static int from_each_table(const struct machine *machine, const char *name,
+                           struct native found[KINDS_MAX], struct text *why)
+{
+    const char *tables[TABLES_MAX];
+    size_t table_count = tables_present(tables);
+    struct text qualified = {0}, ignored = {0};
+    int count = 0;
+
+    for (size_t i = 0; i < table_count && count < KINDS_MAX; i++) {
+        text_cut(&qualified, 0);
+        text_add(&qualified, "%s::%s", tables[i], name);
+        if (count && table_is_architectural(text_string(&qualified)))
+            break;
+        count += from_table(machine, text_string(&qualified), &found[count], &ignored) == 1;
+    }
+    text_free(&qualified);
+    text_free(&ignored);
+    return count ? count : from_table(machine, name, found, why);
+}
+
+static int from_anywhere(const struct machine *machine, const char *name,
+                         struct native found[KINDS_MAX], struct text *why)
+{
+    const struct kernel_event *event = kernel_event_find(name);
+
+    if (event)
+        return from_kernel(event, found);
+    int count = from_raw(machine, name, found, why);
+    if (count != -ENOENT)
+        return count;
+    if (machine_hybrid(machine) && !strstr(name, "::"))
+        return from_each_table(machine, name, found, why);
+    return from_table(machine, name, found, why);
+}
+
+static void give_scope(struct native *native, const struct scope *scope)
+{
+    struct text name = {0}, spelling = {0};
+
+    text_add(&name, "%s", native->name);
+    modifiers_name(scope, &name);
+    text_add(&spelling, "%s", native->spelling);
+    modifiers_spell(scope, &spelling);
+    native_free(native);
+    native->name = text_take(&name);
+    native->spelling = text_take(&spelling);
+    native->encoding.scope = *scope;
+    word_lower(native->name);
+}
+
+int native_resolve(const struct machine *machine, const char *name, struct native found[KINDS_MAX],
+                   struct text *why)
+{
+    struct text rest = {0};
+    struct scope scope;
+    bool too_long = false;
+    int count = modifiers_split(name, &rest, &scope, why);
+
+    if (!count)
+        count = from_anywhere(machine, text_string(&rest), found, why);
+    text_free(&rest);
+    for (int i = 0; i < count; i++) {
+        give_scope(&found[i], &scope);
+        too_long |= strlen(found[i].name) > NAME_LIMIT;
+    }
+    if (!too_long)
+        return count;
+    for (int i = 0; i < count; i++)
+        native_free(&found[i]);
+    return text_fail(why, -E2BIG, "its full name is over the limit of %d bytes", NAME_LIMIT);
+}
+
+bool native_specialise(struct native *native, const struct machine *machine, int kind)
+{
+    const struct core_kind *core = &machine->kinds[kind];
+    struct encoding *encoding = &native->encoding;
+
+    if (native->kind != KIND_EVERY)
+        return native->kind == kind;
+    if (!machine_hybrid(machine) || !encoding_is_hardware(encoding))
+        return true;
+    // Arm's kernels find a generic event's PMU by its CPU, and the older ones refuse to be told.
+    if (encoding->type == PERF_TYPE_RAW)
+        encoding->type = core->type;
+    else if (word_after(core->name, "cpu_"))
+        encoding->config |= (uint64_t)core->type << PMU_TYPE_SHIFT;
+    return true;
+}
+
+bool native_equal(const struct native *a, const struct native *b)
+{
+    return a->kind == b->kind && encoding_equal(&a->encoding, &b->encoding);
+}
+
+struct native native_copy(const struct native *native)
+{
+    return (struct native){alloc_string(native->name), alloc_string(native->spelling),
+                           native->encoding, native->kind};
+}
+
+void native_free(struct native *native)
+{
+    free(native->name);
+    free(native->spelling);
+    native->name = native->spelling = NULL;
+}

@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "events/tables.h"
+
+#include <errno.h>
+#include <perfmon/pfmlib_perf_event.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/nearest.h"
+#include "base/word.h"
+
+#define ARCHITECTURAL "ix86arch"
+#define OS PFM_OS_PERF_EVENT_EXT
+
+// The library may know more PMUs than the header that we were built with.
+enum { PMU_IDS = 2 * PFM_PMU_MAX };
+
+static bool pmu_info(int id, pfm_pmu_info_t *info)
+{
+    *info = (pfm_pmu_info_t){.size = sizeof *info};
+    return pfm_get_pmu_info((pfm_pmu_t)id, info) == PFM_SUCCESS;
+}
+
+static bool event_info(int index, pfm_event_info_t *info)
+{
+    *info = (pfm_event_info_t){.size = sizeof *info};
+    return pfm_get_event_info(index, OS, info) == PFM_SUCCESS;
+}
+
+static bool pmu_named(const char *name, pfm_pmu_info_t *info)
+{
+    for (int id = 0; id < PMU_IDS; id++) {
+        const char *rest = pmu_info(id, info) ? word_after(name, info->name) : NULL;
+
+        if (rest && (!*rest || word_after(rest, "::")))
+            return true;
+    }
+    return false;
+}
+
+size_t tables_present(const char *names[TABLES_MAX])
+{
+    bool architectural = false;
+    pfm_pmu_info_t pmu;
+    size_t count = 0;
+
+    for (int id = 0; id < PMU_IDS && count < TABLES_MAX - 1; id++) {
+        if (!pmu_info(id, &pmu) || !pmu.is_present || pmu.type != PFM_PMU_TYPE_CORE)
+            continue;
+        if (strcmp(pmu.name, ARCHITECTURAL) == 0)
+            architectural = true;
+        else
+            names[count++] = pmu.name;
+    }
+    if (architectural)
+        names[count++] = ARCHITECTURAL;
+    return count;
+}
+
+bool table_is_architectural(const char *name)
+{
+    return word_after(name, ARCHITECTURAL "::") != NULL;
+}
+
+static void walk_attributes(const pfm_event_info_t *event, bool masks_only,
+                            struct table_entry entry, table_visitor *visit, void *context)
+{
+    for (int i = 0; i < event->nattrs; i++) {
+        pfm_event_attr_info_t attribute = {.size = sizeof attribute};
+
+        if (pfm_get_event_attr_info(event->idx, i, OS, &attribute) != PFM_SUCCESS ||
+            (masks_only && attribute.type != PFM_ATTR_UMASK))
+            continue;
+        entry.mask = attribute.name;
+        entry.description = attribute.desc;
+        visit(&entry, context);
+    }
+}
+
+void tables_walk(bool masks, table_visitor *visit, void *context)
+{
+    const char *names[TABLES_MAX];
+    size_t count = tables_present(names);
+    pfm_event_info_t event;
+    pfm_pmu_info_t pmu;
+
+    for (size_t i = 0; i < count && pmu_named(names[i], &pmu); i++)
+        for (int index = pmu.first_event; index >= 0; index = pfm_get_event_next(index)) {
+            if (!event_info(index, &event))
+                continue;
+            struct table_entry entry = {pmu.name, event.name, NULL, event.desc};
+            visit(&entry, context);
+            if (masks)
+                walk_attributes(&event, true, entry, visit, context);
+        }
+}
+
+// Returns libpfm4's index of the event, or its error. `full` may be NULL.
+static int encode(const char *name, struct encoding *encoding, char **full)
+{
+    struct perf_event_attr attr = {.size = sizeof attr};
+    pfm_perf_encode_arg_t argument = {.attr = &attr, .fstr = full, .size = sizeof argument};
+    int error = pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, OS, &argument);
+
+    *encoding = (struct encoding){attr.type, attr.config, attr.config1, attr.config2, {0}};
+    return error == PFM_SUCCESS ? argument.idx : error;
+}
+
+static bool encodes_as(const char *name, const struct encoding *wanted)
+{
+    struct encoding encoding;
+
+    return encode(name, &encoding, NULL) >= 0 && encoding_equal(&encoding, wanted);
+}
+
+// libpfm4 spells out every modifier, in an order of its own. Keeps those that change the encoding.
+static void drop_idle_modifiers(char *full, const struct encoding *encoding, struct text *spelling)
+{
+    char *kept = alloc_string("");
+
+    for (char *last; (last = strrchr(full, ':')) && strchr(last, '=');) {
+        *last++ = '\0';
+        text_add(spelling, "%s%s", full, kept);
+        if (!encodes_as(text_string(spelling), encoding)) {
+            text_cut(spelling, 0);
+            text_add(spelling, ":%s%s", last, kept);
+            free(kept);
+            kept = text_take(spelling);
+        }
+        text_cut(spelling, 0);
+    }
+    text_add(spelling, "%s%s", full, kept);
+    free(kept);
+}
+
+static int refuse_uncore(struct text *why)
+{
+    return text_fail(why, -EPERM,
+                     "an uncore event belongs to a whole socket, and a count per CPU would "
+                     "multiply it; count it with pmdaperfevent");
+}
+
+static int explain_unknown(const char *name, struct text *why)
+{
+    pfm_pmu_info_t pmu;
+
+    if (!strstr(name, "::") || !pmu_named(name, &pmu))
+        return -ENOENT;
+    if (pmu.type == PFM_PMU_TYPE_UNCORE)
+        return refuse_uncore(why);
+    if (pmu.is_present || pmu.type != PFM_PMU_TYPE_CORE)
+        return -ENOENT;
+    return text_fail(why, -ENODEV, "%s is the table of another processor; see pmdapapi --list",
+                     pmu.name);
+}
+
+struct attribute_search {
+    struct nearest nearest;
+    bool found;
+};
+
+static void compare_attribute(const struct table_entry *entry, void *context)
+{
+    struct attribute_search *search = context;
+
+    search->found |= strcasecmp(entry->mask, search->nearest.word) == 0;
+    nearest_offer(&search->nearest, entry->mask);
+}
+
+// Names the first of the colon-separated `attributes` that the event does not have.
+static bool blame_attribute(const pfm_event_info_t *event, char *attributes, struct text *why)
+{
+    for (char *attribute; (attribute = strsep(&attributes, ":"));) {
+        struct attribute_search search = {.nearest.word = strsep(&attribute, "=")};
+
+        walk_attributes(event, false, (struct table_entry){0}, compare_attribute, &search);
+        if (!search.found) {
+            text_add(why, "%s has no unit mask or modifier %s", event->name, search.nearest.word);
+            nearest_suggest(&search.nearest, why);
+            return true;
+        }
+    }
+    return false;
+}
+
+static int explain_refusal(const char *name, int error, struct text *why)
+{
+    char *copy = alloc_string(name), *table_end = strstr(copy, "::");
+    char *attributes = table_end ? table_end + 2 : copy;
+    pfm_event_info_t event;
+
+    strsep(&attributes, ":");
+    if (error == PFM_ERR_UMASK)
+        text_add(why, "it needs a unit mask");
+    else if (error != PFM_ERR_ATTR || !event_info(pfm_find_event(copy), &event) ||
+             !blame_attribute(&event, attributes, why))
+        text_add(why, "libpfm4 refuses it: %s", pfm_strerror(error));
+    free(copy);
+    return text_fail(why, -EINVAL, "; see pmdapapi --list");
+}
+
+static int check_class(int index, const struct encoding *encoding, struct text *why)
+{
+    pfm_event_info_t event;
+    pfm_pmu_info_t pmu;
+
+    if (encoding->type == PERF_TYPE_TRACEPOINT)
+        return text_fail(why, -EPERM, "tracepoints are refused; count them with pmdabpftrace");
+    if (event_info(index, &event) && pmu_info((int)event.pmu, &pmu) &&
+        pmu.type == PFM_PMU_TYPE_UNCORE)
+        return refuse_uncore(why);
+    return 0;
+}
+
+int tables_encode(const char *name, struct encoding *encoding, struct text *spelling,
+                  struct text *why)
+{
+    char *full = NULL;
+    int index = encode(name, encoding, &full);
+
+    if (index == PFM_ERR_NOTFOUND || index == PFM_ERR_NOINIT)
+        return explain_unknown(name, why);
+    if (index < 0)
+        return explain_refusal(name, index, why);
+
+    int error = check_class(index, encoding, why);
+    if (!error)
+        drop_idle_modifiers(full, encoding, spelling);
+    // For a few events libpfm4 cannot read its own spelling back.
+    if (!error && !encodes_as(text_string(spelling), encoding)) {
+        text_cut(spelling, strstr(name, "::") ? 0 : strcspn(text_string(spelling), ":") + 2);
+        text_add(spelling, "%s", name);
+    }
+    free(full);
+    return error;
+}

@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// libpfm4's tables of native events. Names must have been through modifiers_split first.
+#pragma once
+
+#include "base/text.h"
+#include "events/encoding.h"
+
+enum { TABLES_MAX = 8 };
+
+struct table_entry {
+    const char *table, *event;
+    const char *mask; // NULL for the event itself
+    const char *description;
+};
+
+typedef void table_visitor(const struct table_entry *entry, void *context);
+
+// The tables of this machine's cores, the architectural one last. Returns their number.
+size_t tables_present(const char *names[TABLES_MAX]);
+// Whether the table that `name` starts with holds for every kind of core.
+bool table_is_architectural(const char *name);
+// Visits the events of those tables, each followed by its unit masks if `masks`.
+void tables_walk(bool masks, table_visitor *visit, void *context);
+// Gives the encoding, and the spelling with table, unit masks and no idle modifier.
+// Fails with -ENOENT, and nothing in `why`, if no table has the event.
+int tables_encode(const char *name, struct encoding *encoding, struct text *spelling,
+                  struct text *why);
