@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The perf engine: counters opened with perf_event_open, and one read for each group.
+#include <errno.h>
+
+#include "engine/engine.h"
+#include "engine/syscall.h"
+
+static void store(struct meter *meter, struct group *group, const struct group_values *values)
+{
+    group->enabled.now = values->enabled;
+    group->running.now = values->running;
+    for (size_t i = 0; i < group->size; i++)
+        meter->counters[group->first + i].value.now = values->values[i];
+}
+
+static int read_group(struct meter *meter, struct group *group)
+{
+    struct group_values values;
+    int error = syscall_read_group(meter->counters[group->first].fd, &values);
+
+    if (!error && values.size != group->size)
+        error = -EIO;
+    if (!error)
+        store(meter, group, &values);
+    return error;
+}
+
+static int perf_read(struct meter *meter)
+{
+    int error = 0;
+
+    for (size_t i = 0; !error && i < meter->group_count; i++)
+        error = read_group(meter, &meter->groups[i]);
+    return error;
+}
+
+// A member answers for itself once its group is dissolved, and for all while its leader cannot.
+static void salvage_group(struct meter *meter, struct group *group)
+{
+    struct group_values whole = {0}, part;
+
+    for (size_t i = 0; i < group->size; i++) {
+        if (syscall_read_group(meter->counters[group->first + i].fd, &part))
+            continue;
+        if (part.size == group->size) {
+            store(meter, group, &part);
+            return;
+        }
+        if (part.size == 1 && whole.size == i) {
+            whole.enabled = i ? whole.enabled : part.enabled;
+            whole.running = i ? whole.running : part.running;
+            whole.values[whole.size++] = part.values[0];
+        }
+    }
+    if (whole.size == group->size)
+        store(meter, group, &whole);
+}
+
+static void perf_salvage(struct meter *meter)
+{
+    for (size_t i = 0; i < meter->group_count; i++)
+        salvage_group(meter, &meter->groups[i]);
+}
+
+static void perf_close(struct meter *meter)
+{
+    syscall_close_group(meter->counters, meter->counter_count);
+}
+
+static bool is_pinned(const struct group *group)
+{
+    return group->hardware && !group->rotates;
+}
+
+static int start_group(struct meter *meter, struct group *group)
+{
+    int error = syscall_start(meter->counters[group->first].fd);
+
+    // Only a read tells whether a pinned group got its counters.
+    return error || !is_pinned(group) ? error : read_group(meter, group);
+}
+
+static int perf_open(struct meter *meter)
+{
+    int error = 0;
+
+    for (size_t i = 0; !error && i < meter->group_count; i++) {
+        const struct group *group = &meter->groups[i];
+
+        error = syscall_open_group(&meter->counters[group->first], group->size, meter->cpu,
+                                   meter->domain, is_pinned(group) ? ROLE_PINNED : ROLE_LEADER);
+    }
+    for (size_t i = 0; !error && i < meter->group_count; i++)
+        error = start_group(meter, &meter->groups[i]);
+    if (error)
+        perf_close(meter);
+    return error;
+}
+
+const struct engine perf_engine = {"perf", perf_open, perf_read, perf_salvage, perf_close};

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "engine/syscall.h"
+
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static unsigned levels_of(const struct scope *scope, enum domain domain)
+{
+    if (scope->levels)
+        return scope->levels;
+    return (domain != DOMAIN_KERNEL ? LEVEL_USER : 0) | (domain != DOMAIN_USER ? LEVEL_KERNEL : 0);
+}
+
+static int open_counter(const struct encoding *encoding, int cpu, enum domain domain,
+                        enum role role, int leader)
+{
+    unsigned levels = levels_of(&encoding->scope, domain);
+    struct perf_event_attr attr = {
+        .size = sizeof attr,
+        .type = encoding->type,
+        .config = encoding->config,
+        .config1 = encoding->config1,
+        .config2 = encoding->config2,
+        .read_format = PERF_FORMAT_GROUP,
+        .disabled = role != ROLE_MEMBER,
+        .pinned = role == ROLE_PINNED,
+        // It means nothing on a CPU, but without it Arm's kernel leaves a stopped leader out
+        // when it checks that the group fits.
+        .enable_on_exec = role != ROLE_MEMBER,
+        .exclude_user = !(levels & LEVEL_USER),
+        .exclude_kernel = !(levels & LEVEL_KERNEL),
+        .exclude_hv = !(levels & LEVEL_HYPERVISOR),
+        .exclude_guest = !encoding->scope.guest,
+        .exclude_host = encoding->scope.no_host,
+    };
+
+    if (role != ROLE_STAND_IN)
+        attr.read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    long fd =
+        syscall(SYS_perf_event_open, &attr, cpu < 0 ? 0 : -1, cpu, leader, PERF_FLAG_FD_CLOEXEC);
+    return fd < 0 ? -errno : (int)fd;
+}
+
+int syscall_open_group(struct counter *counters, size_t size, int cpu, enum domain domain,
+                       enum role leader)
+{
+    if (size > GROUP_MAX)
+        return -ENOSPC;
+    for (size_t i = 0; i < size; i++) {
+        int fd = open_counter(&counters[i].native->encoding, cpu, domain, i ? ROLE_MEMBER : leader,
+                              i ? counters[0].fd : -1);
+
+        if (fd < 0) {
+            syscall_close_group(counters, i);
+            return fd;
+        }
+        counters[i].fd = fd;
+    }
+    return 0;
+}
+
+void syscall_close_group(struct counter *counters, size_t size)
+{
+    // The leader goes last: without it, the members would each be scheduled on their own.
+    while (size--) {
+        if (counters[size].fd >= 0)
+            close(counters[size].fd);
+        counters[size].fd = -1;
+    }
+}
+
+int syscall_start(int leader)
+{
+    return ioctl(leader, PERF_EVENT_IOC_ENABLE, 0) < 0 ? -errno : 0;
+}
+
+int syscall_read_group(int fd, struct group_values *values)
+{
+    ssize_t got = read(fd, values, sizeof *values);
+    size_t head = offsetof(struct group_values, values);
+
+    if (got <= 0)
+        return got < 0 ? -errno : -ENOSPC;
+    if ((size_t)got < head || (size_t)got != head + values->size * sizeof(uint64_t))
+        return -EIO;
+    return 0;
+}
+
+bool syscall_refused(int error)
+{
+    return error == -ENOENT || error == -EINVAL || error == -EOPNOTSUPP || error == -ENOSPC;
+}
