@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// pmdapapi: a Performance Co-Pilot agent for hardware performance counters.
+#include <signal.h>
+
+#include "base/log.h"
+#include "cli/check.h"
+#include "cli/list.h"
+#include "domain.h"
+#include "pcp/agent.h"
+
+enum { EXIT_USAGE = 2 };
+
+// The first four are in the order of their long options.
+enum mode { MODE_LIST, MODE_CHECK, MODE_VERSION, MODE_HELP, MODE_SERVE };
+
+struct options {
+    enum mode mode;
+    const char *user, *filter;
+    char config[MAXPATHLEN], state[MAXPATHLEN];
+};
+
+static pmLongOptions long_options[] = {
+    {"list", 0, 0, NULL, NULL},
+    {"check", 0, 0, NULL, NULL},
+    {"version", 0, 0, NULL, NULL},
+    {"help", 0, 0, NULL, NULL},
+    {"config", 1, 'c', "CONFIG", NULL},
+    {"state", 1, 's', "STATE", NULL},
+    PMDAOPT_DEBUG,
+    PMDAOPT_DOMAIN,
+    PMDAOPT_LOGFILE,
+    PMDAOPT_USERNAME,
+    PMDA_OPTIONS_END,
+};
+
+static void print_usage(FILE *out, const struct options *options)
+{
+    fprintf(out,
+            "Usage: pmdapapi [options]                serve pmcd, which starts it so\n"
+            "       pmdapapi --list [TEXT]            list events, or those that mention TEXT\n"
+            "       pmdapapi --check [-c CONFIG]      check this machine and the configuration\n"
+            "       pmdapapi --version | --help\n"
+            "\n"
+            "Options:\n"
+            "  -c CONFIG   configuration file (%s)\n"
+            "  -s STATE    state file (%s)\n"
+            "  -U USER     user to run as (%s)\n"
+            "  -d DOMAIN   metrics domain number (%d)\n"
+            "  -l LOG      log file (hwpapi.log)\n"
+            "  -D DEBUG    PCP debug options; appl0 logs every store\n",
+            options->config, options->state, options->user, PAPI);
+}
+
+static bool parse_options(struct options *options, int argc, char **argv, pmdaInterface *dispatch)
+{
+    pmdaOptions parser = {.short_options = "c:D:d:l:s:U:", .long_options = long_options};
+    char *default_user;
+
+    pmGetUsername(&default_user);
+    options->mode = MODE_SERVE;
+    pmsprintf(options->config, MAXPATHLEN, "%s/hwpapi/papi.conf", pmGetConfig("PCP_SYSCONF_DIR"));
+    pmsprintf(options->state, MAXPATHLEN, "%s/config/pmda/papi.state", pmGetConfig("PCP_VAR_DIR"));
+    for (int option; (option = pmdaGetOptions(argc, argv, &parser, dispatch)) != EOF;) {
+        if (option == 'c' || option == 's')
+            pmstrncpy(option == 'c' ? options->config : options->state, MAXPATHLEN, parser.optarg);
+        else if (option == 0)
+            options->mode = (enum mode)parser.index;
+    }
+    options->user = parser.username ? parser.username : default_user;
+    options->filter =
+        options->mode == MODE_LIST && parser.optind < argc ? argv[parser.optind++] : "";
+    if (parser.optind < argc && !parser.errors)
+        pmprintf("pmdapapi: unexpected argument \"%s\"\n", argv[parser.optind]);
+    pmflush();
+    return !parser.errors && parser.optind >= argc;
+}
+
+static void log_to_pcp(int priority, const char *line)
+{
+    pmNotifyErr(priority, "%s", line);
+}
+
+static int serve(struct service *service, const struct options *options, pmdaInterface *dispatch,
+                 struct text *why)
+{
+    if (service_drop_privileges(service, options->user, why))
+        return EXIT_FAILURE;
+    // pmcd waits only 3 s for the handshake, so what may be slow comes after it.
+    bool connected = agent_connect(dispatch, service) == 0;
+    if (connected) {
+        service_restore(service, options->state);
+        agent_serve(dispatch);
+    }
+    agent_close();
+    return connected ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static int run(const struct options *options, pmdaInterface *dispatch, struct text *why)
+{
+    static struct service service;
+    int status;
+
+    if (service_open(&service, options->config, why))
+        return EXIT_FAILURE;
+    if (options->mode == MODE_LIST)
+        status = list_events(&service, options->filter);
+    else if (options->mode == MODE_CHECK)
+        status = check_machine(&service, options->config);
+    else
+        status = serve(&service, options, dispatch, why);
+    service_close(&service);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    static struct options options;
+    static pmdaInterface dispatch;
+    struct text why = {0};
+
+    pmSetProgname(argv[0]);
+    pmdaDaemon(&dispatch, PMDA_INTERFACE_7, pmGetProgname(), PAPI, "hwpapi.log", NULL);
+    if (!parse_options(&options, argc, argv, &dispatch)) {
+        print_usage(stderr, &options);
+        return EXIT_USAGE;
+    }
+    if (options.mode == MODE_HELP) {
+        print_usage(stdout, &options);
+        return EXIT_SUCCESS;
+    }
+    if (options.mode == MODE_VERSION) {
+        puts("pmdapapi " VERSION);
+        return EXIT_SUCCESS;
+    }
+    if (options.mode == MODE_SERVE) {
+        // A limit on file size must cost only the log line or the save.
+        signal(SIGXFSZ, SIG_IGN);
+        pmdaOpenLog(&dispatch);
+        log_to(log_to_pcp);
+    }
+    int status = run(&options, &dispatch, &why);
+    if (why.length)
+        fprintf(stderr, "pmdapapi: %s\n", text_string(&why));
+    text_free(&why);
+    return status;
+}

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cli/check.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "counting/report.h"
+#include "events/library.h"
+
+// Prints the text and leaves it empty.
+static void print_row(const char *label, struct text *text, const char *if_empty)
+{
+    printf("%-19s%s\n", label, text->length ? text_string(text) : if_empty);
+    text_cut(text, 0);
+}
+
+static void print_engine(struct service *service, struct text *text)
+{
+    struct counting *counting = &service->counting;
+    struct text why = {0};
+
+    if (service->config.engine == ENGINE_PERF)
+        text_add(text, "perf, as papi.conf says");
+    else if (!ability_papi(&counting->ability, counting->wanted.domain, &why))
+        text_add(text, "%s: %s", service->config.engine == ENGINE_AUTO ? "perf" : "none",
+                 text_string(&why));
+    else if (service->config.engine == ENGINE_PAPI)
+        text_add(text, "papi, as papi.conf says");
+    print_row("Engine:", text, "papi, and perf for what does not fit the counters");
+    text_free(&why);
+}
+
+static void print_machine(struct service *service, struct text *text)
+{
+    int counters = ability_counters(&service->counting.ability);
+
+    library_version(text);
+    print_row("PAPI version:", text, "unknown");
+    cpuset_format(&service->machine.allowed, text);
+    print_row("CPUs:", text, "none");
+    if (counters >= 0)
+        text_add(text, "%d per CPU", counters);
+    print_row("Hardware counters:", text, "unknown");
+    print_engine(service, text);
+    report_presets(service, text);
+    print_row("Countable presets:", text, "none");
+    report_limits(service, "\nLimit:             ", text);
+    print_row("Limit:", text, "none");
+}
+
+int check_machine(struct service *service, const char *config_path)
+{
+    const struct wanted *wanted = &service->counting.wanted;
+    struct text text = {0};
+
+    service_restore(service, NULL);
+    print_machine(service, &text);
+    text_add(&text, "%s%s", config_path,
+             access(config_path, F_OK) ? " (missing: the defaults apply)" : "");
+    print_row("Configuration:", &text, "");
+    text_add(&text, "multiplex = %d, domain = %s", wanted->multiplex, domain_name(wanted->domain));
+    print_row("Settings:", &text, "");
+    wanted_format(wanted, &service->machine.allowed, &text);
+    print_row("Will count:", &text, "nothing until root enables something");
+
+    report_faults(service, "\nProblem:           ", &text);
+    int status = text.length ? EXIT_FAILURE : EXIT_SUCCESS;
+    print_row("Problem:", &text, "none");
+    text_free(&text);
+    return status;
+}

@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "counting/ability.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "engine/engine.h"
+#include "engine/syscall.h"
+#include "engine/trial.h"
+#include "events/library.h"
+
+// Verdicts beside 0 and the kernel's own errors.
+enum { NO_DEFINITION = -ENODATA, NO_CPU = -EAGAIN, NO_ENGINE = -ENOPROTOOPT };
+
+void ability_open(struct ability *ability, const struct machine *machine, enum engine_choice engine)
+{
+    *ability = (struct ability){.machine = machine, .engine = engine};
+    for (int kind = 0; kind < KINDS_MAX; kind++)
+        ability->counters[kind] = NO_CPU;
+}
+
+int ability_counters(struct ability *ability)
+{
+    int fewest = NO_CPU;
+
+    for (int kind = 0; kind < ability->machine->kind_count; kind++) {
+        int *counters = &ability->counters[kind];
+        int cpu = *counters < 0 ? machine_sample_cpu(ability->machine, kind) : -1;
+
+        if (cpu >= 0)
+            *counters = trial_counters(ability->machine, kind, cpu);
+        if (*counters != NO_CPU && (fewest == NO_CPU || *counters < fewest))
+            fewest = *counters;
+    }
+    return fewest;
+}
+
+void ability_explain_no_pmu(struct text *out)
+{
+    text_add(out, "this machine has no hardware counters (most likely a VM without a virtual PMU; "
+                  "give it one); kernel events such as page-faults still work");
+}
+
+void ability_explain_error(int error, struct text *out)
+{
+    if (error == -EACCES || error == -EPERM)
+        text_add(out,
+                 "the agent lacks the privilege to count (kernel.perf_event_paranoid is %d); start "
+                 "it as root by restarting pmcd, and in a container grant CAP_PERFMON and allow "
+                 "perf_event_open",
+                 machine_paranoia());
+    else if (error == -ENOSYS)
+        text_add(out, "this kernel has no perf events; boot one with CONFIG_PERF_EVENTS");
+    else if (error == NO_CPU)
+        text_add(out, "no CPU that the agent may use is online; see cpus in papi.conf");
+    else if (error == -EMFILE || error == -ENFILE)
+        text_add(out, "the agent is out of descriptors; raise LimitNOFILE for pmcd");
+    else if (error == -ENOSPC)
+        text_add(out, "something else holds counters that are needed; stop it, or the NMI watchdog "
+                      "with sysctl kernel.nmi_watchdog=0");
+    else
+        text_add(out, "%s; the kernel's log may say more", strerror(-error));
+}
+
+bool ability_papi(struct ability *ability, enum domain domain, struct text *why)
+{
+    if (ability_counters(ability) == 0)
+        text_add(why, "an event set needs hardware counters, and this machine has none");
+    else if (machine_hybrid(ability->machine))
+        text_add(why, "an event set knows only one kind of core, and this processor is hybrid");
+    else
+        return papi_engine_usable(domain, why);
+    return false;
+}
+
+static const struct definition *definition_on(const struct ability *ability, struct event *event,
+                                              int kind)
+{
+    for (int each = 0; !event->defined && each < ability->machine->kind_count; each++)
+        event->definitions[each] =
+            event->preset < 0 ? definition_of_native(&event->native, ability->machine, each)
+                              : definition_of_preset(event->preset, ability->machine, each);
+    event->defined = true;
+    return event->definitions[kind];
+}
+
+static bool engine_lacking(struct ability *ability, const struct definition *definition,
+                           struct text *why)
+{
+    if (ability->engine != ENGINE_PAPI)
+        return false;
+    text_add(why, "papi.conf says engine = papi, but ");
+    bool lacking = !ability_papi(ability, DOMAIN_USER, why);
+    if (!lacking && (lacking = !papi_engine_knows(definition)))
+        text_add(why, "libpapi does not know the event");
+    text_add(why, "; use engine = auto");
+    return lacking;
+}
+
+static int try_event(struct ability *ability, struct event *event, int kind)
+{
+    const struct definition *definition = definition_on(ability, event, kind);
+    struct request request = {machine_sample_cpu(ability->machine, kind), DOMAIN_ALL, &definition,
+                              1};
+    struct text ignored = {0};
+
+    if (!definition)
+        return NO_DEFINITION;
+    int verdict = request.cpu < 0 ? NO_CPU : trial_together(&request);
+    if (!verdict && engine_lacking(ability, definition, &ignored))
+        verdict = NO_ENGINE;
+    text_free(&ignored);
+    return verdict;
+}
+
+static bool is_final(int verdict)
+{
+    return verdict == NO_DEFINITION || verdict == NO_ENGINE || syscall_refused(verdict);
+}
+
+static int verdict_on(struct ability *ability, struct event *event, int kind)
+{
+    if (event->verdicts[kind] != VERDICT_UNTRIED)
+        return event->verdicts[kind];
+    int verdict = try_event(ability, event, kind);
+    if (!verdict || is_final(verdict))
+        event->verdicts[kind] = verdict;
+    return verdict;
+}
+
+static void explain_undefined(const struct event *event, struct text *why)
+{
+    if (event->preset < 0) {
+        text_add(why, "it belongs to another kind of core");
+        return;
+    }
+    if (library_status() == LIBRARY_READY)
+        text_add(why, "PAPI's table for this CPU does not define it");
+    library_explain(why);
+    text_add(why, "; no generic event of the kernel matches it; see papi.available.presets");
+}
+
+static void explain(struct ability *ability, struct event *event, int kind, struct text *why)
+{
+    const struct definition *definition = definition_on(ability, event, kind);
+    int verdict = verdict_on(ability, event, kind), counters = ability_counters(ability);
+    bool hardware = !definition || definition->hardware;
+
+    if (verdict == NO_ENGINE) {
+        engine_lacking(ability, definition, why);
+    } else if (hardware && counters == 0) {
+        ability_explain_no_pmu(why);
+    } else if (!is_final(verdict) || (hardware && counters < 0)) {
+        ability_explain_error(is_final(verdict) ? counters : verdict, why);
+    } else if (!definition) {
+        explain_undefined(event, why);
+    } else {
+        text_add(why, "the %s refuses ", hardware ? "PMU" : "kernel");
+        definition_describe(definition, why);
+        text_add(why, "%s; see pmdapapi --list",
+                 definition->formula.terms > 1 ? ", or cannot count its parts at once" : "");
+    }
+}
+
+// Kernel events are the same on every kind of core, so they need not wait to learn a CPU's kind.
+static bool fits_any_kind(const struct ability *ability, struct event *event)
+{
+    const struct definition *definition = definition_on(ability, event, 0);
+
+    return definition && !definition->hardware;
+}
+
+int ability_check(struct ability *ability, struct event *event, const struct cpuset *cpus,
+                  struct text *why)
+{
+    int refused_on = KIND_UNKNOWN;
+    bool untold = false;
+
+    for (int kind = 0; kind < ability->machine->kind_count; kind++) {
+        struct cpuset named = *cpus;
+
+        cpuset_intersect(&named, &ability->machine->kinds[kind].cpus);
+        if (cpuset_empty(&named) && !fits_any_kind(ability, event))
+            continue;
+        int verdict = verdict_on(ability, event, kind);
+        if (!verdict)
+            return 0;
+        untold |= verdict == NO_CPU;
+        if (refused_on == KIND_UNKNOWN || verdict != NO_DEFINITION)
+            refused_on = kind;
+    }
+    if (untold || refused_on == KIND_UNKNOWN) {
+        ability_explain_error(NO_CPU, why);
+        return ABILITY_UNTOLD;
+    }
+    explain(ability, event, refused_on, why);
+    return -EOPNOTSUPP;
+}
+
+const struct definition *ability_definition(struct ability *ability, struct event *event, int cpu)
+{
+    int kind = machine_kind_of(ability->machine, cpu);
+
+    if (kind == KIND_UNKNOWN && !fits_any_kind(ability, event))
+        return NULL;
+    if (kind == KIND_UNKNOWN)
+        kind = 0;
+    return is_final(verdict_on(ability, event, kind)) ? NULL : event->definitions[kind];
+}
+
+void ability_describe(struct ability *ability, struct event *event, struct text *out)
+{
+    const struct machine *machine = ability->machine;
+    int kinds = fits_any_kind(ability, event) ? 1 : machine->kind_count;
+
+    for (int kind = 0; kind < kinds; kind++) {
+        if (kinds > 1)
+            text_add(out, "%s%s: ", kind ? "; " : "", machine->kinds[kind].name);
+        if (verdict_on(ability, event, kind) == 0) {
+            definition_describe(event->definitions[kind], out);
+        } else {
+            text_add(out, "not countable: ");
+            explain(ability, event, kind, out);
+        }
+    }
+}

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "counting/catalog.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/word.h"
+
+// Far below NATIVE_IDS, so that a free id is always close to a name's hash.
+enum { IDS_MAX = NATIVE_IDS / 16 };
+
+static struct event *append(struct catalog *catalog, struct event event)
+{
+    for (int kind = 0; kind < KINDS_MAX; kind++)
+        event.verdicts[kind] = VERDICT_UNTRIED;
+    catalog->events = alloc_resize(catalog->events, catalog->count + 1, sizeof(struct event *));
+    return catalog->events[catalog->count++] = alloc_copy(&event, 1, sizeof event);
+}
+
+static void destroy(struct event *event)
+{
+    for (int kind = 0; kind < KINDS_MAX; kind++)
+        definition_free(event->definitions[kind]);
+    native_free(&event->native);
+    free(event->tallies);
+    free(event);
+}
+
+void catalog_open(struct catalog *catalog)
+{
+    *catalog = (struct catalog){0};
+    for (int preset = 0; preset < PRESET_COUNT; preset++)
+        append(catalog, (struct event){
+                            .name = preset_name(preset), .preset = preset, .id = (unsigned)preset});
+}
+
+void catalog_close(struct catalog *catalog)
+{
+    catalog_disown(catalog, 0, 0);
+    free(catalog->events);
+    free(catalog->ids);
+}
+
+struct event *catalog_native(struct catalog *catalog, struct native native)
+{
+    for (size_t i = PRESET_COUNT; i < catalog->count; i++)
+        if (native_equal(&catalog->events[i]->native, &native)) {
+            native_free(&native);
+            return catalog->events[i];
+        }
+    return append(catalog, (struct event){.name = native.name, .preset = -1, .native = native});
+}
+
+bool catalog_has_room(const struct catalog *catalog, size_t natives)
+{
+    return catalog->id_count + natives <= IDS_MAX;
+}
+
+static bool id_taken(const struct catalog *catalog, unsigned id)
+{
+    for (size_t i = 0; i < catalog->id_count; i++)
+        if (catalog->ids[i].id == id)
+            return true;
+    return false;
+}
+
+// A hash of the name, so that it is almost always the same on every host and without a state file.
+static unsigned id_of(struct catalog *catalog, const char *name)
+{
+    for (size_t i = 0; i < catalog->id_count; i++)
+        if (strcmp(catalog->ids[i].name, name) == 0)
+            return catalog->ids[i].id;
+
+    unsigned id = (unsigned)(word_hash(name, strlen(name)) % NATIVE_IDS);
+    while (id_taken(catalog, id))
+        id = (id + 1) % NATIVE_IDS;
+    catalog->ids = alloc_resize(catalog->ids, catalog->id_count + 1, sizeof *catalog->ids);
+    catalog->ids[catalog->id_count++] = (struct native_id){id, alloc_string(name)};
+    return id;
+}
+
+void catalog_adopt(struct catalog *catalog, struct event *event, int cpu_limit)
+{
+    if (event->tallies)
+        return;
+    event->tallies = alloc_zeroed((size_t)cpu_limit, sizeof *event->tallies);
+    if (event->preset < 0)
+        event->id = id_of(catalog, event->name);
+}
+
+void catalog_prune(struct catalog *catalog)
+{
+    size_t kept = PRESET_COUNT;
+
+    for (size_t i = PRESET_COUNT; i < catalog->count; i++) {
+        if (catalog->events[i]->tallies)
+            catalog->events[kept++] = catalog->events[i];
+        else
+            destroy(catalog->events[i]);
+    }
+    catalog->count = kept;
+}
+
+void catalog_disown(struct catalog *catalog, size_t event_count, size_t id_count)
+{
+    while (catalog->count > event_count)
+        destroy(catalog->events[--catalog->count]);
+    while (catalog->id_count > id_count)
+        free(catalog->ids[--catalog->id_count].name);
+}

@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// From one item of a selection to the events and the CPUs that it names.
+#pragma once
+
+#include "counting/counting.h"
+#include "events/selection.h"
+
+struct resolved {
+    struct event **events;
+    size_t count;
+    struct cpuset cpus;
+    bool everything;  // the item was `all`, and `events` are the presets
+    bool some_enough; // it names a group, whose uncountable members are passed over
+    bool every_cpu;   // it has no @
+};
+
+// Natives that are new go into the catalog, until it is pruned.
+int resolve_item(struct counting *counting, struct span span, struct resolved *resolved,
+                 struct text *why);
+// Keeps the events that can be counted on one of the CPUs. Fails if that leaves none.
+int resolve_countable(struct counting *counting, struct resolved *resolved, struct text *why);
+void resolve_free(struct resolved *resolved);

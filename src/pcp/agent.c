@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "pcp/agent.h"
+
+#include <poll.h>
+
+#include "base/alloc.h"
+#include "pcp/fetch.h"
+#include "pcp/help.h"
+#include "pcp/labels.h"
+#include "pcp/metrics.h"
+#include "pcp/store.h"
+
+struct agent agent;
+
+static int on_attribute(int context, int attribute, const char *value, int length, pmdaExt *pmda)
+{
+    clients_note(&agent.clients, context, attribute, value, length);
+    return pmdaAttribute(context, attribute, value, length, pmda);
+}
+
+static void on_context_end(int context)
+{
+    clients_forget(&agent.clients, context);
+}
+
+int agent_connect(pmdaInterface *dispatch, struct service *service)
+{
+    agent.service = service;
+    agent.metrics = metrics_table();
+    instances_open(&agent.instances);
+
+    dispatch->version.seven.fetch = fetch_metrics;
+    dispatch->version.seven.store = store_controls;
+    dispatch->version.seven.text = help_text;
+    dispatch->version.seven.attribute = on_attribute;
+    pmdaSetFetchCallBack(dispatch, fetch_value);
+    pmdaSetLabelCallBack(dispatch, labels_of_instance);
+    pmdaSetEndContextCallBack(dispatch, on_context_end);
+    pmdaSetCommFlags(dispatch, PMDA_FLAG_AUTHORIZE);
+    pmdaSetFlags(dispatch, PMDA_EXT_FLAG_HASHED);
+    pmdaInit(dispatch, agent.instances.indoms, INDOM_COUNT, agent.metrics, (int)metrics_count());
+    if (dispatch->status == 0)
+        pmdaConnect(dispatch);
+    return dispatch->status;
+}
+
+void agent_serve(pmdaInterface *dispatch)
+{
+    struct pollfd sources[] = {{.fd = __pmdaInFd(dispatch), .events = POLLIN},
+                               {.fd = agent.service->hotplug.fd, .events = POLLIN}};
+
+    for (;;) {
+        if (poll(sources, COUNT_OF(sources), service_timeout(agent.service)) < 0) {
+            if (errno == EINTR)
+                continue;
+            pmNotifyErr(LOG_CRIT, "poll: %s", strerror(errno));
+            return;
+        }
+        // The machine's changes come first, so that no answer rests on dead counters.
+        service_work(agent.service, sources[1].revents != 0);
+        if (!sources[0].revents)
+            continue;
+        instances_refresh(&agent.instances, &agent.service->counting);
+        if (__pmdaMainPDU(dispatch) < 0)
+            return;
+    }
+}
+
+void agent_close(void)
+{
+    instances_close(&agent.instances);
+    clients_free(&agent.clients);
+    text_free(&agent.store_error);
+    text_free(&agent.reply);
+    free(agent.metrics);
+}

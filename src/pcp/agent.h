@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The agent as pmcd sees it: the callbacks of libpcp_pmda, over the service.
+#pragma once
+
+#include "counting/service.h"
+#include "pcp/clients.h"
+#include "pcp/instances.h"
+
+struct agent {
+    struct service *service;
+    struct instances instances;
+    struct clients clients;
+    pmdaMetric *metrics;
+    struct text store_error; // why root's last store failed
+    struct text reply;       // a string that libpcp_pmda has yet to copy
+};
+
+// Some callbacks get no argument that could lead to it.
+extern struct agent agent;
+
+// Registers the callbacks and shakes hands with pmcd.
+int agent_connect(pmdaInterface *dispatch, struct service *service);
+// Answers pmcd, and does the service's work in between, until pmcd hangs up.
+void agent_serve(pmdaInterface *dispatch);
+void agent_close(void);

@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "pcp/clients.h"
+
+#include "base/alloc.h"
+#include "pcp/pcp.h"
+
+static bool knows(const struct clients *clients, int context)
+{
+    return context >= 0 && (size_t)context < clients->count;
+}
+
+void clients_note(struct clients *clients, int context, int attribute, const char *value,
+                  int length)
+{
+    if (context < 0)
+        return;
+    if (!knows(clients, context)) {
+        clients->by_context =
+            alloc_resize(clients->by_context, (size_t)context + 1, sizeof *clients->by_context);
+        while (!knows(clients, context))
+            clients->by_context[clients->count++] = (struct client){0};
+    }
+    // A login over TCP gives a uid as well, but only the unix socket gives a process id.
+    if (attribute == PMDA_ATTR_PROCESSID)
+        clients->by_context[context].is_local = true;
+    else if (attribute == PMDA_ATTR_USERID)
+        clients->by_context[context].is_root =
+            value && length > 0 && strnlen(value, (size_t)length) == 1 && value[0] == '0';
+}
+
+void clients_forget(struct clients *clients, int context)
+{
+    if (knows(clients, context))
+        clients->by_context[context] = (struct client){0};
+}
+
+bool clients_may_store(const struct clients *clients, int context)
+{
+    return knows(clients, context) && clients->by_context[context].is_root &&
+           clients->by_context[context].is_local;
+}
+
+void clients_free(struct clients *clients)
+{
+    free(clients->by_context);
+    *clients = (struct clients){0};
+}

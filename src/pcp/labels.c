@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "pcp/labels.h"
+
+#include "pcp/agent.h"
+
+static void add_number(struct text *json, const char *name, int number)
+{
+    if (number < 0)
+        return;
+    text_separate(json, ",");
+    text_add(json, "\"%s\":%d", name, number);
+}
+
+int labels_of_instance(pmInDom indom, unsigned instance, pmLabelSet **labels)
+{
+    struct subject subject = instances_subject(&agent.service->counting, indom, instance);
+    struct text json = {0};
+
+    // The syntax of a selection lets nothing into a name that JSON would have to escape.
+    if (subject.event)
+        text_add(&json, "\"event\":\"%s\"", subject.event->name);
+    if (subject.cpu >= 0) {
+        struct cpu_place place = machine_place(&agent.service->machine, subject.cpu);
+
+        add_number(&json, "cpu", subject.cpu);
+        add_number(&json, "core", place.core);
+        add_number(&json, "socket", place.socket);
+        add_number(&json, "numa_node", place.numa_node);
+    }
+    int count = json.length ? pmdaAddLabels(labels, "{%s}", text_string(&json)) : 0;
+    text_free(&json);
+    return count;
+}

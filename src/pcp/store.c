@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "pcp/store.h"
+
+#include "pcp/agent.h"
+#include "pcp/metrics.h"
+
+// The value as text. Nothing that a client sends is taken on trust, not even a terminator.
+static int decode(const pmValueSet *set, int type, struct text *value, struct text *why)
+{
+    if (set->numval != 1)
+        return text_fail(why, -EINVAL, "a control takes exactly one value");
+    if (type == PM_TYPE_U32 && set->valfmt == PM_VAL_INSITU) {
+        text_add(value, "%u", (unsigned)set->vlist[0].value.lval);
+        return 0;
+    }
+    const pmValueBlock *block = set->valfmt == PM_VAL_INSITU ? NULL : set->vlist[0].value.pval;
+    if (type != PM_TYPE_STRING || !block || block->vtype != PM_TYPE_STRING ||
+        block->vlen < PM_VAL_HDR_SIZE)
+        return text_fail(why, -EINVAL, "the value is not of the control's type");
+
+    const char *bytes = (const char *)block + PM_VAL_HDR_SIZE;
+    size_t size = block->vlen - (size_t)PM_VAL_HDR_SIZE, length = strnlen(bytes, size);
+    if (length + 1 < size)
+        return text_fail(why, -EINVAL, "the value holds a NUL byte");
+    text_add_bytes(value, bytes, length);
+    return 0;
+}
+
+static int draft(struct change *change, const pmValueSet *set, struct text *why)
+{
+    const struct metric *metric = metrics_find(set->pmid);
+    struct text value = {0};
+
+    if (!metric || !metric->set)
+        return text_fail(why, metric ? PM_ERR_PERMISSION : PM_ERR_PMID,
+                         "%s cannot be stored to; the controls that can are enable, disable, "
+                         "reset, multiplex, domain and pause",
+                         pmIDStr(set->pmid));
+    int error = decode(set, metric->type, &value, why);
+    if (!error)
+        error = metric->set(change, text_string(&value), why);
+    if (pmDebugOptions.appl0) {
+        struct text shown = {0};
+
+        text_add_escaped(&shown, text_string(&value), value.length);
+        pmNotifyErr(LOG_DEBUG, "store papi.%s \"%s\"", metric->name, text_string(&shown));
+        text_free(&shown);
+    }
+    text_free(&value);
+    return error ? PM_ERR_BADSTORE : 0;
+}
+
+int store_controls(pmdaResult *request, pmdaExt *pmda)
+{
+    struct text *why = &agent.store_error;
+    struct change change;
+    int error = 0;
+
+    if (!clients_may_store(&agent.clients, pmda->e_context))
+        return PM_ERR_PERMISSION;
+    text_cut(why, 0);
+    change_begin(&change, &agent.service->counting);
+    for (int i = 0; !error && i < request->numpmid; i++)
+        error = draft(&change, request->vset[i], why);
+    if (error) {
+        change_abandon(&change);
+        return error;
+    }
+    return service_commit(agent.service, &change, why) ? PM_ERR_BADSTORE : 0;
+}
