@@ -39,7 +39,7 @@ static void demand(struct change *change, struct span span)
     text_add_escaped(&change->demand, span.start, span.length);
 }
 
-static int enable_item(struct change *change, struct span span, struct text *why)
+static int add_item(struct change *change, struct span span, struct text *why)
 {
     struct resolved resolved;
     int error = resolve_item(change->counting, span, &resolved, why);
@@ -49,13 +49,21 @@ static int enable_item(struct change *change, struct span span, struct text *why
     for (size_t i = 0; !error && i < resolved.count; i++)
         if (wanted_add(&change->draft, resolved.events[i], &resolved.cpus))
             demand(change, span);
-    if (!error)
-        unskip(change, span);
-    // No need to look up the rest of a selection that is too long already.
-    if (!error && wanted_natives(&change->draft) > NATIVES_MAX)
-        error = limits_check(change->counting, &change->draft, why);
     resolve_free(&resolved);
     return error;
+}
+
+static int enable_item(struct change *change, struct span span, struct text *why)
+{
+    int error = add_item(change, span, why);
+
+    if (error)
+        return error;
+    unskip(change, span);
+    // No need to look up the rest of a selection that is too long already.
+    return wanted_natives(&change->draft) > NATIVES_MAX
+               ? limits_check(change->counting, &change->draft, why)
+               : 0;
 }
 
 // For disable and reset, `all` covers the natives too.
@@ -187,7 +195,7 @@ int change_pause(struct change *change, const char *value, struct text *why)
 static int enable_within_limits(struct change *change, struct span span, struct text *why)
 {
     text_cut(&change->demand, 0);
-    int error = enable_item(change, span, why);
+    int error = add_item(change, span, why);
 
     return error || !change->demand.length ? error
                                            : limits_check(change->counting, &change->draft, why);

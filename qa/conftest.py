@@ -1,0 +1,87 @@
+"""Fixtures for every test, and the closing line."""
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness.sim import Sim
+from harness.stack import Stack
+
+PERF = Path("/proc/sys/kernel/perf_event_paranoid")
+
+
+def pytest_runtest_setup(item):
+    if os.geteuid() != 0 and item.path.parent.name not in ("unit", "guest"):
+        pytest.skip("only root may store to the agent")
+
+
+@pytest.fixture
+def scratch():
+    """Makes directories that user pcp can enter, with paths short enough for sockets."""
+    made = []
+
+    def make():
+        made.append(Path(tempfile.mkdtemp(prefix="pmdapapi-")))
+        made[-1].chmod(0o755)
+        return made[-1]
+
+    yield make
+    for path in made:
+        shutil.rmtree(path)
+
+
+@pytest.fixture
+def start(scratch):
+    """Starts private pmcds with the agent, and fails the test if a sanitizer had anything to say."""
+    stacks = []
+
+    def start_one(config="", **options):
+        if not PERF.exists():
+            pytest.skip("this kernel has no perf events")
+        stacks.append(Stack(scratch(), config, **options))
+        stacks[-1].start()
+        return stacks[-1]
+
+    yield start_one
+    reports = [stack.finish() for stack in stacks]
+    assert not any(reports), "\n".join(reports)
+
+
+@pytest.fixture
+def machine(scratch):
+    """Makes simulated machines."""
+    if os.uname().machine != "x86_64":
+        pytest.skip("the simulated machines use libpfm4's x86 tables")
+    return lambda **options: Sim(scratch(), **options)
+
+
+@pytest.fixture
+def simulate(machine, start):
+    """Gives a simulated machine and the agent on it."""
+
+    def both(config="", stack=None, **options):
+        sim = machine(**options)
+        return sim, start(config, env=sim.env, **(stack or {}))
+
+    return both
+
+
+@pytest.fixture(params=["papi", "perf"])
+def engine(request):
+    return request.param
+
+
+@pytest.fixture
+def prefer(engine):
+    """The papi.conf that leads to the engine, where the selection fits."""
+    return "engine = perf\n" if engine == "perf" else ""
+
+
+def pytest_unconfigure(config):
+    stats = config.pluginmanager.get_plugin("terminalreporter").stats
+    passed, failed, errors, skipped = (
+        len(stats.get(outcome, [])) for outcome in ("passed", "failed", "error", "skipped")
+    )
+    print(f"{passed} passed, {failed + errors} failed, {skipped} skipped")

@@ -1,0 +1,129 @@
+"""The cross-built agent under pmcd, on a real kernel's driver for an emulated POWER PMU."""
+import re
+
+import pytest
+
+from harness import TOP
+from harness.guest import boot
+
+LOOP = 100_000_000
+SPIN = f"workload spin 2 {LOOP}"
+WATCHED = "papi.percpu.TOT_INS papi.TOT_INS papi.event papi.available papi.control.state"
+CAP_SYS_ADMIN, CAP_PERFMON = 1 << 21, 1 << 38
+
+
+@pytest.mark.parametrize("paranoid, config, engine, capability", [
+    (2, "", "papi", CAP_PERFMON), (2, "engine = perf", "perf", CAP_PERFMON), (None, "", "perf", CAP_SYS_ADMIN),
+], ids=["papi", "perf", "debian-default"])
+def test_a_known_loop_is_counted_with_the_least_privilege(paranoid, config, engine, capability):
+    seen = boot(f"""
+        start_pmcd '{config}'
+        store enable 'TOT_INS TOT_CYC'
+        {SPIN}
+        snapshot loop {WATCHED}
+        store reset ''
+        taskset 4 dd if=/dev/zero of=/dev/null bs=1M count=200 2>/dev/null
+        snapshot kernel papi.percpu.TOT_INS
+        store enable 'cs faults:k'
+        taskset 4 sh -c 'for i in 1 2 3 4 5 6 7 8 9 10; do sleep 0.01; done'
+        snapshot later papi.native.percpu
+        section process
+        grep -E '^(Uid|Cap)' /proc/$agent/status
+        cat /proc/sys/kernel/perf_event_paranoid
+        section maps
+        grep -c perf_event /proc/$agent/maps || true
+    """, paranoid)
+    loop = seen.metrics("loop")
+    assert loop["percpu.TOT_INS"]["cpu2"] == pytest.approx(LOOP, rel=0.01)
+    assert loop["percpu.TOT_INS"]["cpu3"] < 0.05 * LOOP
+    assert loop["TOT_INS"] == sum(loop["percpu.TOT_INS"].values())
+    assert loop["event.engine"]["TOT_INS"] == engine and loop["available.num_counters"] == 6
+    source = "PAPI's table" if paranoid else "the kernel's generic events"
+    assert source in loop["event.definition"]["TOT_INS"]
+    assert ("perf_event_paranoid = 3" in loop["available.diagnosis"]) == (paranoid is None)
+    # Clearing 200 MB takes the kernel millions of instructions, and switches happen only there.
+    assert seen.metrics("kernel")["percpu.TOT_INS"]["cpu2"] > 2_000_000
+    assert seen.metrics("later")["native.percpu"]["perf::context-switches::cpu2"] >= 20
+    assert seen["process"].split() == [
+        "Uid:", *["900"] * 4, "CapInh:", "0" * 16, "CapPrm:", f"{capability:016x}", "CapEff:",
+        f"{capability:016x}", "CapBnd:", "0" * 16, "CapAmb:", "0" * 16, str(paranoid or 3)]
+    assert seen.numbers("maps") == [0]
+
+
+def test_twice_as_many_events_as_counters():
+    others = ("PM_DATA_FROM_L2 PM_DATA_FROM_L3 PM_DATA_FROM_LMEM PM_DATA_FROM_RMEM PM_DATA_FROM_DMEM "
+              "PM_INST_FROM_L2 PM_INST_FROM_L3 PM_LD_MISS_L1 PM_ST_MISS_L1 PM_BR_MPRED_CMPL")
+    seen = boot(f"""
+        start_pmcd
+        store enable 'TOT_INS TOT_CYC {others}'
+        {SPIN}
+        snapshot short {WATCHED}
+        store reset ''
+        workload spin 2 {10 * LOOP}
+        snapshot long {WATCHED}
+    """)
+    long = seen.metrics("long")
+    assert long["percpu.TOT_INS"]["cpu2"] == pytest.approx(10 * LOOP, rel=0.03)
+    assert len(long["event.engine"]) == 12 and set(long["event.engine"].values()) == {"perf"}
+    assert 0.2 < long["event.time_running"]["TOT_INS"] / long["event.time_enabled"]["TOT_INS"] < 0.7
+
+
+def test_hotplug(prefer, engine):
+    seen = boot(f"""
+        start_pmcd '{prefer}' 'enable = TOT_CYC TOT_INS'
+        {SPIN}
+        set_online 2 0
+        snapshot offline {WATCHED}
+        set_online 2 1
+        sleep 0.1
+        {SPIN}
+        set_online 2 0
+        set_online 2 1
+        sleep 0.1
+        {SPIN}
+        snapshot back {WATCHED}
+        cycles() {{
+            for i in $(seq $1); do set_online 2 0; set_online 2 1; done
+            sleep 0.1
+        }}
+        cycles 10
+        footprint before
+        cycles 200
+        footprint after
+        snapshot cycled {WATCHED}
+        {SPIN}
+        snapshot last {WATCHED}
+    """)
+    offline, back, cycled, last = map(seen.metrics, ("offline", "back", "cycled", "last"))
+    assert "cpu2" not in offline["percpu.TOT_INS"]
+    assert offline["TOT_INS"] - sum(offline["percpu.TOT_INS"].values()) == pytest.approx(LOOP, rel=0.02)
+    assert back["percpu.TOT_INS"]["cpu2"] == pytest.approx(3 * LOOP, rel=0.02)
+    assert 'inst [2 or "cpu2"]' in seen["last"]
+    assert offline["TOT_INS"] < back["TOT_INS"] < cycled["TOT_INS"] < last["TOT_INS"]
+    assert last["percpu.TOT_INS"]["cpu2"] - cycled["percpu.TOT_INS"]["cpu2"] == pytest.approx(LOOP, rel=0.01)
+    assert last["event.engine"]["TOT_INS"] == engine and last["control.state"] == 1
+    (descriptors, memory), after = seen.numbers("before"), seen.numbers("after")
+    assert after == [descriptors, pytest.approx(memory, abs=256)]
+
+
+def test_a_pause_gives_a_starved_profiler_the_whole_pmu(prefer):
+    seen = boot(f"""
+        start_pmcd '{prefer}' 'enable = TOT_INS PM_LD_MISS_L1 PM_ST_MISS_L1'
+        section shares
+        profiler 2 5
+        store pause 3
+        profiler 2 5
+        sleep 4
+        profiler 2 5
+    """)
+    assert seen.numbers("shares") == [0, 100, 0]
+
+
+def test_natives_and_raw_codes_count_on_the_guests_own_table():
+    seen = boot(f"""
+        start_pmcd 'enable = PM_CYC PM_INST_CMPL r500fa'
+        {SPIN}
+        snapshot loop papi.native.percpu
+    """).metrics("loop")["native.percpu"]
+    for name in ("power8::pm_cyc", "power8::pm_inst_cmpl", "perf_raw::r500fa"):
+        assert seen[f"{name}::cpu2"] == pytest.approx(LOOP, rel=0.01)

@@ -1,0 +1,42 @@
+"""What the tests stand on: a private PCP, a client of it, a simulated and an emulated machine."""
+import os
+import re
+import subprocess
+import time
+from pathlib import Path
+
+TOP = Path(__file__).resolve().parents[2]
+BUILD = TOP / os.environ.get("BUILD", "build")
+PRESETS = re.findall(r"^PRESET\(\d+, (\w+)\)", (TOP / "src/events/presets.def").read_text(), re.M)
+# Without what libpcp adds to it, and with the python3 that PCP's tools need.
+ENV = {**os.environ, "PATH": "/usr/bin:/usr/sbin:/usr/lib/pcp/bin:" + os.environ["PATH"]}
+
+
+def run(*command, env=None, check=True, timeout=300, **options):
+    done = subprocess.run([str(word) for word in command], env={**ENV, **(env or {})}, text=True,
+                          capture_output=True, errors="replace", timeout=timeout, **options)
+    assert not check or done.returncode == 0, f"{command}:\n{done.stdout}\n{done.stderr}"
+    return done
+
+
+def wait_for(condition, what, seconds=30):
+    """Returns the first true result. The limit is only there to end a test that has failed."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.02)
+    return result
+
+
+def parse_pminfo(output):
+    """From the output of pminfo -f to {metric: value, or {instance: value}, or None}."""
+    metrics = {}
+    for line in output.splitlines():
+        if match := re.fullmatch(r' +(?:inst \[\d+ or "(.*?)"\] )?value (.*)', line):
+            instance, text = match.groups()
+            value = text[1:-1] if text.startswith('"') else int(text)
+            metrics[name] = {**(metrics[name] or {}), instance: value} if instance else value
+        elif re.fullmatch(r"papi\.[\w.]+", line):
+            name = line
+            metrics[name] = None
+    return metrics

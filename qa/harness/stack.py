@@ -1,0 +1,158 @@
+"""A private pmcd with the agent, and other servers beside it, all on loopback."""
+import os
+import re
+import shlex
+import signal
+import socket
+import subprocess
+from pathlib import Path
+
+from harness import BUILD, ENV, TOP, run, wait_for
+from harness.client import Client, PcpError
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def is_gone(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0] == "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return True
+
+
+class Stack:
+    """Attributes that it lacks are those of its client, who is root on the unix socket."""
+
+    def __init__(self, directory, config="", env=None, sanitized=True, wrapper="", hostname=None):
+        self.dir = directory
+        self.config_path = directory / "etc/hwpapi/papi.conf"
+        self.state_path = directory / "var/config/pmda/papi.state"
+        self.host = f"unix:{directory}/run/pmcd.socket"
+        self.port = free_port()
+        self.env = {"PCP_CONF": f"{directory}/pcp.conf", "PMCD_PORT": str(self.port),
+                    "PMCD_SOCKET": f"{directory}/run/pmcd.socket", "PMLOGGER_LOCAL": "1"}
+        self.binary = BUILD / ("asan/pmdapapi" if sanitized else "pmdapapi")
+        self.pmcd_options = ["-H", hostname] if hostname else []
+        self.pmcd = self.client = None
+        self.servers, self.old_logs = [], ""
+        run(TOP / "scripts/make-stack", directory, directory / "agent")
+        self.config_path.write_text(config)
+        self.launch_with(env or {}, wrapper)
+
+    def __getattr__(self, name):
+        return getattr(self.client, name)
+
+    def launch_with(self, env, wrapper=""):
+        """Sets the environment, and a command such as prlimit, for the agent's next start."""
+        # LeakSanitizer needs ptrace on itself, which a process loses with its privileges.
+        env = {"ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0", **env}
+        words = shlex.join(f"{key}={value}" for key, value in env.items())
+        (self.dir / "agent").write_text(
+            f'#!/bin/sh\necho $$ >{self.dir}/agent.pid\nexec {wrapper} env {words} {self.binary} "$@"\n')
+        (self.dir / "agent").chmod(0o755)
+
+    def connect(self):
+        try:
+            self.client = self.client or Client(self.host)
+            return self.client.get("control.state") is not None
+        except PcpError:
+            self.disconnect()
+            return False
+
+    def disconnect(self):
+        if self.client:
+            self.client.close()
+        self.client = None
+
+    def start(self):
+        self.pmcd = subprocess.Popen([self.dir / "run-pmcd", str(self.port), *self.pmcd_options],
+                                     env=ENV)
+        wait_for(self.connect, f"the agent; see {self.dir}/log")
+
+    def stop(self):
+        self.disconnect()
+        if self.pmcd:
+            self.pmcd.terminate()
+            self.pmcd.wait()
+            wait_for(lambda: is_gone(self.pid), "the agent to end")
+            self.old_logs += self.log
+        self.pmcd = None
+
+    def restart(self, config=None):
+        self.stop()
+        if config is not None:
+            self.config_path.write_text(config)
+        self.start()
+
+    def kill(self):
+        pid = self.pid
+        os.kill(pid, signal.SIGKILL)
+        wait_for(lambda: is_gone(pid), "the agent to die")
+
+    def revive(self):
+        """Has the running pmcd start the agent again."""
+        self.old_logs += self.log
+        while not self.connect():
+            dead = self.pid
+            self.pmcd.send_signal(signal.SIGHUP)
+            wait_for(lambda: self.pid != dead, "a new agent")
+
+    def serve(self, *command, port=None, user=None, env=None):
+        """Starts another server, which is stopped with the stack."""
+        identity = {"user": user, "group": user, "extra_groups": []} if user else {}
+        with open(self.dir / f"log/{Path(command[0]).name}.out", "a") as log:
+            self.servers.append(subprocess.Popen(
+                [str(word) for word in command], env={**ENV, **self.env, **(env or {})}, stdout=log,
+                stderr=log, stdin=subprocess.DEVNULL, cwd=self.dir / "log", **identity))
+        if port:
+            wait_for(lambda: listens(port), command[0])
+        return self.servers[-1]
+
+    def serve_pmproxy(self, config="[pmproxy]\nredis.enabled = false\n[discover]\nenabled = false\n"):
+        """As user pcp. Returns its URL."""
+        port = free_port()
+        (self.dir / "pmproxy.conf").write_text(config)
+        self.serve("pmproxy", "-f", "-A", "-i", "127.0.0.1", "-p", port, "-c", self.dir / "pmproxy.conf",
+                   "-s", self.dir / "run/pmproxy.socket", "-l", self.dir / "log/pmproxy.log",
+                   port=port, user="pcp")
+        return f"http://127.0.0.1:{port}"
+
+    def finish(self):
+        """Stops everything, and returns what the sanitizers reported."""
+        for server in reversed(self.servers):
+            server.terminate()
+            server.wait()
+        self.stop()
+        return self.old_logs if re.search(r"Sanitizer|runtime error", self.old_logs) else ""
+
+    def tool(self, *command, **options):
+        return run(*command, env={**self.env, **options.pop("env", {})}, **options)
+
+    @property
+    def pid(self):
+        return int(wait_for((self.dir / "agent.pid").read_text, "the agent's pid"))
+
+    @property
+    def log(self):
+        path = self.dir / "log/hwpapi.log"
+        return path.read_text(errors="replace") if path.exists() else ""
+
+    @property
+    def descriptors(self):
+        return len(os.listdir(f"/proc/{self.pid}/fd"))
+
+    def status(self, field):
+        return re.search(rf"^{field}:\s*(.*)", Path(f"/proc/{self.pid}/status").read_text(), re.M)[1]
+
+    @property
+    def heap_kb(self):
+        return int(self.status("RssAnon").split()[0])

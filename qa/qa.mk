@@ -1,0 +1,48 @@
+# What the tests, the fuzzers and the benchmark need built. Included by GNUmakefile.
+
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+# Everything below the counting layer's state, and so without PCP.
+LOWER := $(filter-out %/pmda-papi.o $(BUILD)/obj/src/pcp/% $(BUILD)/obj/src/cli/%,$(OBJECTS))
+LOWER_LIBS := $(filter-out -lpcp%,$(LIBS))
+UNITS := $(patsubst qa/unit/%.c,%,$(wildcard qa/unit/*.c))
+FUZZERS := $(patsubst qa/fuzz/%.c,%,$(wildcard qa/fuzz/*.c))
+FUZZ_SECONDS ?= 600
+
+.PHONY: check qa-programs units fuzzers fuzz $(FUZZERS:%=fuzz-%) bench bench-programs
+.SECONDARY:
+
+check:
+	qa/check
+
+qa-programs: all $(BUILD)/workload $(BUILD)/oracle $(BUILD)/sim.so bench-programs fuzzers
+	$(MAKE) BUILD=$(BUILD)/asan CFLAGS='$(SANITIZE)' all units
+
+$(BUILD)/workload $(BUILD)/profiler: $(BUILD)/%: $(BUILD)/obj/qa/tools/%.o
+	$(LINK) -o $@ $^
+
+$(BUILD)/oracle: $(BUILD)/obj/qa/tools/oracle.o
+	$(LINK) -o $@ $^ -lpapi
+
+$(BUILD)/sim.so: $(wildcard qa/sim/*.[ch]) $(BUILD)/flags
+	$(COMPILE) -fPIC -shared -o $@ $(filter %.c,$^)
+
+units: $(UNITS:%=$(BUILD)/unit-%)
+
+$(BUILD)/unit-%: $(BUILD)/obj/qa/unit/%.o $(LOWER)
+	$(LINK) -o $@ $^ $(LOWER_LIBS) -lcmocka
+
+fuzzers:
+	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' \
+		$(FUZZERS:%=$(BUILD)/fuzz/fuzzer-%)
+
+$(BUILD)/fuzzer-%: $(BUILD)/obj/qa/fuzz/%.o $(LOWER)
+	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LOWER_LIBS)
+
+fuzz: $(FUZZERS:%=fuzz-%)
+
+$(FUZZERS:%=fuzz-%): fuzz-%: fuzzers
+	@mkdir -p $(BUILD)/fuzz/corpus/$*
+	$(BUILD)/fuzz/fuzzer-$* -max_total_time=$(FUZZ_SECONDS) -max_len=2048 -dict=qa/fuzz/words \
+		-artifact_prefix=$(BUILD)/fuzz/ $(BUILD)/fuzz/corpus/$* qa/fixtures/format-1
+
+bench-programs:

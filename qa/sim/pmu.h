@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A model of the kernel's perf events over a PMU with known rates and a clock that tests move.
+//
+// Calls return what the system calls would, with errors as negative numbers.
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { PMU_CPUS = 1024, PMU_RULES = 64, BOARD_SCRIPT = 16 << 20 };
+
+// Memory shared with the test: see qa/harness/sim.py.
+struct board {
+    uint64_t script_length; // the test appends commands; the rest is written here
+    uint64_t mapped;        // counter pages of CPUs
+    uint64_t misplaced;     // raw codes opened on the wrong kind of core
+    uint64_t descriptors[PMU_CPUS], opens[PMU_CPUS], reads[PMU_CPUS];
+    char script[BOARD_SCRIPT];
+};
+
+struct pmu_cpu {
+    bool offline;
+    uint32_t type;  // of its PMU
+    unsigned held;  // counters that something else has pinned
+    unsigned taken; // counters that something else takes only from groups that rotate
+    int open_error, start_error, read_error;
+    bool short_reads;
+    struct pmu_event **events; // in the order of opening
+    size_t count;
+    uint64_t ticks; // the time for which its groups have rotated
+};
+
+// Overrides an event's rate. A negative one makes the PMU refuse the event.
+struct pmu_rule {
+    uint32_t type;
+    uint64_t config;
+    int64_t rate;
+};
+
+extern struct pmu {
+    struct board *board;
+    uint64_t now, slept, open_cost, seed;
+    unsigned counters;
+    struct pmu_cpu cpus[PMU_CPUS + 1]; // the last holds events that follow a process
+    struct pmu_rule rules[PMU_RULES];
+    size_t rule_count;
+} pmu;
+
+struct pmu_event {
+    struct perf_event_attr attr;
+    int cpu;
+    struct pmu_event *leader; // itself, if it leads
+    unsigned references;
+    bool on, evicted, dead;
+    uint64_t count, thousandths, enabled, running;
+};
+
+int pmu_open(const struct perf_event_attr *attr, int pid, int cpu, struct pmu_event *leader,
+             struct pmu_event **opened);
+void pmu_close(struct pmu_event *event);
+int pmu_ioctl(struct pmu_event *event, unsigned long request);
+long pmu_read(struct pmu_event *event, void *buffer, size_t size);
+void pmu_advance(uint64_t nanoseconds);
+// Kills the CPU's counters, as going offline does.
+void pmu_unplug(int cpu);
+// Evicts the pinned groups that no longer fit.
+void pmu_repin(int cpu);
+
+// Carries out the commands that the test has added since the last call.
+void script_catch_up(void);

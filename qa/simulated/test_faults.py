@@ -1,0 +1,178 @@
+"""CPUs that come and go, counters that fail, and limits of the process."""
+import errno
+import re
+
+import pytest
+
+from harness import wait_for
+from harness.sim import SECOND, SKX, raw_events
+
+INS = SKX["TOT_INS"]
+
+
+@pytest.mark.parametrize("selection", ["TOT_INS", "TOT_CYC TOT_INS"])
+def test_a_cpu_goes_and_comes_back(simulate, prefer, engine, selection):
+    sim, stack = simulate(f"{prefer}enable = {selection}")
+    whole, part = sim.rate(INS), sim.rate(INS, 2)
+    sim.advance(5)
+    sim.plug(2, False)
+    assert stack.instances("percpu.TOT_INS") == {"cpu0": 0, "cpu1": 1, "cpu3": 3}
+    sim.advance(1)
+    assert stack.get("TOT_INS") == 6 * whole - part and stack.get("control.state") == 1
+    assert stack.get("event.time_enabled")["TOT_INS"] == 23 * SECOND and sim.descriptors[2] == 0
+    sim.plug(2, True)
+    wait_for(lambda: sim.descriptors[2], "the CPU to be opened with no client asking")
+    assert stack.get("event.engine")["TOT_INS"] == engine
+    sim.advance(1)
+    assert stack.fetch("percpu.TOT_INS")[0][2] == 6 * part
+    assert "Error" not in stack.log
+
+
+def test_a_fetch_before_the_news_of_an_offline_cpu(simulate, prefer):
+    sim, stack = simulate(prefer + "enable = TOT_CYC TOT_INS")
+    whole = sim.rate(INS)
+    sim.advance(1)
+    sim.plug(1, False, announce=False)
+    assert stack.get("TOT_INS") == whole and stack.get("control.state") == 1
+
+
+def test_a_cpu_that_was_offline_at_the_start(simulate):
+    sim, stack = simulate("enable = TOT_INS TOT_CYC@3", offline=[3])
+    assert "TOT_CYC: no CPU that is selected" in stack.get("available.diagnosis")
+    assert stack.get("control.state") == 3 and stack.get("TOT_CYC") is None
+    sim.plug(3, True)
+    assert stack.get("control.state") == 1
+    sim.advance(1)
+    assert stack.get("TOT_INS") == sim.rate(INS)
+
+
+def test_counting_goes_on_after_a_suspend(simulate, prefer):
+    sim, stack = simulate(prefer + "enable = TOT_INS")
+    sim.advance(1)
+    sim.command("suspend", 60 * SECOND)
+    assert stack.get("TOT_INS") == sim.rate(INS)
+    sim.advance(1)
+    assert stack.get("TOT_INS") == 2 * sim.rate(INS)
+
+
+@pytest.mark.parametrize("fault", [("read_error", errno.EIO), ("short_reads", 1)], ids=lambda f: f[0])
+def test_a_failing_read_costs_one_cpu_and_is_retried_with_back_off(simulate, prefer, engine, fault):
+    sim, stack = simulate(prefer + "enable = TOT_INS TOT_CYC")
+    descriptors = stack.descriptors
+    sim.command(fault[0], 1, fault[1])
+    attempts = 0
+    for tenths in range(1, 301):
+        reads = sim.reads[1]
+        sim.advance(0.1)
+        assert stack.fetch("percpu.TOT_INS")[0] == {
+            cpu: tenths * sim.rate(INS, cpu) // 10 for cpu in (0, 2, 3)}
+        attempts += sim.reads[1] > reads
+    assert 5 <= attempts <= 10
+    assert stack.get("control.state") == 3 and stack.get("event.cpus")["TOT_INS"] == 3
+    assert "on CPU 1 counting has failed" in stack.get("available.diagnosis")
+    assert stack.log.count("cpu1 cannot count") == 1
+    sim.command(fault[0], 1, 0)
+    sim.advance(60)
+    before = stack.get("percpu.TOT_INS")["cpu1"]
+    sim.advance(1)
+    assert stack.get("percpu.TOT_INS")["cpu1"] - before == sim.rate(INS, 1)
+    assert stack.get("control.state") == 1 and stack.descriptors == descriptors
+    assert stack.get("event.engine")["TOT_INS"] == engine
+
+
+def test_a_passing_read_error_loses_nothing_and_cannot_undo_a_reset(simulate, prefer):
+    sim, stack = simulate(prefer + "enable = TOT_INS TOT_CYC")
+    sim.advance(1)
+    for reset in (False, True):
+        sim.command("read_error", 1, errno.EIO)
+        assert "cpu1" not in stack.get("percpu.TOT_INS")
+        if reset:
+            stack.store(reset="")
+        sim.command("read_error", 1, 0)
+        sim.advance(1)
+        assert stack.get("TOT_INS") == (1 if reset else 2) * sim.rate(INS)
+
+
+def test_a_set_that_is_evicted_gives_way_to_rotation(simulate, prefer):
+    sim, stack = simulate(prefer + "enable = TOT_INS TOT_CYC LST_INS")
+    sim.command("hold", 0, 1)
+    assert "cpu0" not in stack.get("percpu.TOT_INS")
+    sim.advance(1)
+    assert stack.get("control.state") == 1
+    sim.advance(1)
+    assert stack.get("percpu.TOT_INS")["cpu0"] == sim.rate(INS, 0)
+    stack.store(pause=10)
+    assert sim.descriptors == [0] * 4
+
+
+@pytest.mark.parametrize("fault", ["open_error", "start_error"])
+def test_a_store_that_fails_on_one_cpu_is_undone_on_all(simulate, prefer, fault):
+    sim, stack = simulate(prefer + "enable = TOT_INS@0-2")
+    sim.advance(1)
+    before, descriptors = stack.get("percpu.TOT_INS"), stack.descriptors
+    sim.command(fault, 3, errno.EBUSY)
+    assert "cpu3 cannot open its counters" in stack.refused(enable="TOT_CYC r1234", reset="")
+    assert stack.get("percpu.TOT_INS") == before and stack.get("TOT_CYC") is None
+    assert stack.descriptors == descriptors and stack.get("control.state") == 1
+
+
+def test_an_event_set_that_cannot_be_stopped_leaks_no_descriptor(simulate):
+    sim, stack = simulate("enable = TOT_INS TOT_CYC")
+    sim.command("open_error", 1024, errno.EMFILE)
+    for _ in range(3):
+        sim.plug(1, False)
+        assert stack.get("event.cpus")["TOT_INS"] == 3 and sim.descriptors[1] == 0
+        sim.plug(1, True)
+        assert stack.get("event.engine")["TOT_INS"] == "papi,perf"
+    assert stack.log.count("libpapi cannot stop") == 1
+
+
+def test_256_cpus_by_16_events_with_a_soft_limit_of_1024(simulate, prefer):
+    sim, stack = simulate(prefer, cpus=256, counters=16, stack={"wrapper": "prlimit --nofile=1024:8192"})
+    stack.store(enable=" ".join(raw_events(16)))
+    sim.advance(1)
+    assert stack.get("native.total") == {name: sim.rate(event) for name, event in raw_events(16).items()}
+
+
+def test_a_hard_limit_that_is_too_low_is_refused_with_a_number_that_is_enough(simulate):
+    sim, stack = simulate("enable = TOT_INS", cpus=256, stack={"wrapper": "prlimit --nofile=1024"})
+    descriptors, selection = stack.descriptors, " ".join(raw_events(15))
+    error = stack.refused(enable=selection)
+    needed = int(re.search(r"needs (\d+) descriptors and the hard limit is 1024", error)[1])
+    assert 4096 < needed < 4200 and stack.descriptors == descriptors
+    stack.launch_with(sim.env, f"prlimit --nofile={needed}")
+    stack.restart()
+    stack.store(enable=selection)
+
+
+def test_a_slow_restore_neither_misses_the_handshake_nor_stalls_pmcd(machine, start):
+    sim = machine(cpus=256)
+    stack = start(env=sim.env)
+    stack.store(enable=" ".join(raw_events(16)))
+    stack.stop()
+    sim.command("open_cost", 1_500_000)  # over 6 s in all
+    stack.start()
+    totals, state = stack.fetch("native.total", "control.state")
+    assert totals == {} and state == {-1: 3}
+    wait_for(lambda: stack.get("control.state") == 1, "the restore", 120)
+    assert set(stack.get("event.cpus").values()) == {256}
+
+
+def test_100000_stores_and_fetches_leave_memory_and_descriptors_flat(simulate, scratch):
+    # The state file goes where syncing it costs nothing.
+    sim, stack = simulate(cpus=2, stack={"sanitized": False})
+    valid = ["TOT_INS", "LST_INS@1", "r1234", "cs", "inst_retired:any_p:u", "group:cache", "L1_DCM@0"]
+
+    def rounds(first, last):
+        for i in range(first, last):
+            invalid = (f"no_such_{i}", f"r{i:x} bad@", f"inst_retired:c={i}:x", f"cs:period={i}")[i % 4]
+            stack.store(**{"disable" if i % 3 else "enable": valid[i % 7]})
+            stack.fetch("TOT_INS", "native.percpu", "control.status", "event.definition")
+            assert stack.try_store(enable=invalid) < 0
+            stack.fetch("control.error", "available.diagnosis", "available.presets")
+            sim.advance(0.01)
+        stack.store(disable="all")
+        return stack.heap_kb, stack.descriptors
+
+    heap, descriptors = rounds(0, 1000)
+    assert rounds(1000, 26000) == (pytest.approx(heap, abs=128), descriptors)

@@ -1,0 +1,142 @@
+"""Machines that PAPI cannot help on, and the truth about what each can count."""
+import errno
+import re
+
+import pytest
+
+from harness import PRESETS
+from harness.sim import (ATOM, BRANCH_MISSES, BRANCHES, CACHE, CYCLES, FAULTS, HARDWARE, INSTRUCTIONS,
+                         RAW, SKX)
+
+# From perf_event_open(2): cache | operation << 8 | result << 16.
+GENERIC = {"TOT_INS": [INSTRUCTIONS], "TOT_CYC": [CYCLES], "REF_CYC": [(HARDWARE, 9)],
+           "BR_INS": [BRANCHES], "BR_MSP": [BRANCH_MISSES], "RES_STL": [(HARDWARE, 8)],
+           "L1_LDM": [(CACHE, 0x10000)], "L1_STM": [(CACHE, 0x10100)], "L1_ICM": [(CACHE, 0x10001)],
+           "L1_DCR": [(CACHE, 0)], "L1_DCW": [(CACHE, 0x100)], "L1_ICA": [(CACHE, 1)],
+           "PRF_DM": [(CACHE, 0x10200)], "TLB_IM": [(CACHE, 0x10004)],
+           "L1_DCM": [(CACHE, 0x10000), (CACHE, 0x10100)],
+           "TLB_TL": [(CACHE, 0x10003), (CACHE, 0x10103), (CACHE, 0x10004)]}
+
+
+@pytest.mark.parametrize("options, diagnosis", [
+    ({"table": None}, "PAPI does not know this CPU"),
+    ({"table": "tmt"}, "PAPI has no presets for this CPU"),
+    ({"paranoid": 3}, "run sysctl kernel.perf_event_paranoid=2"),
+], ids=["unknown", "no-presets", "paranoid"])
+def test_generic_events_stand_in_for_papis_table(simulate, options, diagnosis):
+    sim, stack = simulate(**options)
+    assert diagnosis in stack.get("available.diagnosis")
+    assert stack.get("available.num_counters") == 4
+    for name, events in GENERIC.items():
+        stack.store(disable="all", enable=name)
+        sim.advance(1)
+        assert stack.get(name) == sum(map(sim.rate, events)), name
+        assert "(from the kernel's generic events)" in stack.get("event.definition")[name]
+    shown = stack.tool("pminfo", "-T", "papi.TOT_INS", "papi.percpu.L3_TCM").stdout
+    assert "perf::instructions (from the kernel's generic events)" in shown
+    assert re.search(f"Level 3 cache misses.*not countable: .*{diagnosis}", shown, re.S)
+    assert diagnosis in stack.refused(enable="L3_TCM")
+
+
+def test_only_what_the_pmu_takes_is_offered(machine, start):
+    sim = machine(table=None, counters=2)
+    sim.set_rate((CACHE, 0x10100), -1)
+    stack = start(env=sim.env)
+    offered = stack.get("available.presets").split()
+    assert "L1_LDM" in offered and not {"L1_STM", "L1_DCM", "TLB_TL"} & set(offered)
+    assert "the PMU refuses perf::l1-dcache-store-misses" in stack.refused(enable="L1_STM")
+    stack.store(enable="all")
+    assert stack.get("control.enable").split() == offered
+    sim.advance(1)
+    assert [name for name in PRESETS if stack.get(name) is not None] == offered
+
+
+def test_without_a_pmu_papis_claims_are_not_believed(simulate):
+    sim, stack = simulate(table="amd64_fam19h_zen3", counters=0)
+    assert (stack.get("available.num_counters"), stack.get("available.presets")) == (0, "")
+    for item in ("L3_TCM", "TOT_INS", "all", "group:cache", "cycles"):
+        error = stack.refused(enable=item)
+        assert error.startswith(item + ": ") and "this machine has no hardware counters" in error
+    stack.store(enable="group:kernel")
+    sim.advance(1)
+    assert stack.get("native.total")["perf::page-faults"] == sim.rate(FAULTS)
+    assert set(stack.get("event.engine").values()) == {"perf"}
+
+
+def test_availability_does_not_depend_on_who_holds_the_counters(simulate):
+    _, idle = simulate()
+    sim, busy = simulate("enable = TOT_INS TOT_CYC")
+    sim.command("hold", -1, 2)
+    assert busy.get("available.presets") == idle.get("available.presets") != ""
+    assert busy.get("available.num_counters") == 4 and idle.get("available.diagnosis") == ""
+
+
+def test_no_privilege_is_not_taken_for_no_pmu(machine, start):
+    sim = machine()
+    sim.command("open_error", -1, errno.EACCES)
+    stack = start(env=sim.env)
+    assert "lacks the privilege" in stack.get("available.diagnosis")
+    assert "lacks the privilege" in stack.refused(enable="TOT_INS")
+    assert int(stack.status("CapPrm"), 16) == 0
+
+
+@pytest.mark.parametrize("group, members", [
+    ("ipc", "TOT_INS TOT_CYC"), ("branch", "TOT_INS BR_INS BR_MSP"), ("tlb", "TOT_INS TLB_DM TLB_IM"),
+    ("cache", "TOT_INS L1_DCM L1_LDM L1_ICM"), ("memory", "TOT_INS L1_DCR L1_DCW"),
+    ("stalls", "TOT_CYC RES_STL")])
+def test_a_group_gives_its_countable_members(simulate, group, members):
+    _, stack = simulate(table=None)
+    stack.store(enable=f"GROUP:{group}")
+    assert stack.get("control.enable") == members
+    stack.store(disable=f"group:{group}")
+    assert "group:flops: none of its events can be counted" in stack.refused(enable="group:flops")
+    assert stack.get("control.state") == 0
+
+
+def on(event, kind):
+    return event[0], event[1] | kind << 32
+
+
+def test_on_a_hybrid_processor_each_core_has_its_own_encoding(machine, start):
+    sim = machine(atoms=[2, 3], offline=[3])
+    sim.set_rate(on((CACHE, 0x10000), ATOM), -1)
+    stack = start("enable = TOT_INS LD_INS l1-dcache-load-misses page-faults inst_retired:any_p "
+                  "cpu_atom::r1234", env=sim.env)
+    sim.plug(3, True)
+    assert stack.get("control.state") == 1
+    sim.advance(1.2)
+    stack.store(reset="")
+    sim.advance(1.2)
+
+    def expected(event, *cpus):
+        return {cpu: sim.rate(event, cpu) * 12 // 10 for cpu in cpus}
+
+    def native(name):
+        return {int(key[-1]): value for key, value in stack.get("native.percpu").items()
+                if key.startswith(name + "::")}
+
+    assert stack.fetch("percpu.TOT_INS", "percpu.LD_INS") == [
+        expected(SKX["TOT_INS"], 0, 1) | expected(on(INSTRUCTIONS, ATOM), 2, 3), expected(SKX["LD_INS"], 0, 1)]
+    assert native("perf::l1-dcache-load-misses") == expected(on((CACHE, 0x10000), RAW), 0, 1)
+    assert native("skx::inst_retired:any_p") == expected(SKX["TOT_INS"], 0, 1)
+    assert native("cpu_atom::r1234") == expected((ATOM, 0x1234), 2, 3)
+    assert native("perf::page-faults") == expected(FAULTS, 0, 1, 2, 3)
+    assert "cpu_atom: perf::instructions" in stack.get("event.definition")["TOT_INS"]
+    assert "another kind of core" in stack.refused(enable="inst_retired:any_p@2")
+    assert "as in cpu_core::r00c0 or cpu_atom::r00c0" in stack.refused(enable="r1234")
+    assert sim.misplaced == 0
+
+
+def test_with_a_table_for_each_core_a_name_counts_on_both(machine, start):
+    sim = machine(atoms=[2, 3], table="adl_glc")
+    sim.env |= {"SIM_SECOND_TABLE": "adl_grt", "LIBPFM_ENCODE_INACTIVE": "1"}
+    if "adl_grt::" not in sim.run("--list").stdout:
+        sim = machine(atoms=[2, 3], table="skx")
+        sim.env |= {"SIM_SECOND_TABLE": "tmt", "LIBPFM_ENCODE_INACTIVE": "1"}
+        pytest.skip("this libpfm4 has no tables for a hybrid processor")
+    stack = start("enable = br_inst_retired:cond", env=sim.env)
+    sim.advance(1)
+    assert stack.get("native.percpu") == {
+        **{f"adl_glc::br_inst_retired:cond::cpu{cpu}": sim.rate((RAW, 0x11C4), cpu) for cpu in (0, 1)},
+        **{f"adl_grt::br_inst_retired:cond::cpu{cpu}": sim.rate((ATOM, 0x7EC4), cpu) for cpu in (2, 3)}}
+    assert sim.misplaced == 0

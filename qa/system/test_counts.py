@@ -1,0 +1,163 @@
+"""The real agent under the real pmcd, counting the real kernel's software events."""
+import os
+import re
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD, parse_pminfo, run, wait_for
+
+N, NOISE = 200_000, 10_000
+FAULTS = "perf::page-faults"
+CPUS = sorted(os.sched_getaffinity(0))
+HERE, THERE = CPUS[-1], CPUS[0]
+
+pytestmark = pytest.mark.skipif(len(CPUS) < 2, reason="needs two CPUs")
+
+
+def touch(cpu, pages=N):
+    run(BUILD / "workload", "faults", cpu, pages)
+
+
+def faults(stack, cpu, event=FAULTS):
+    return stack.get("native.percpu").get(f"{event}::cpu{cpu}")
+
+
+def about(count):
+    return pytest.approx(count + NOISE / 2, abs=NOISE / 2)
+
+
+def test_pinned_faults_are_read_on_their_cpu_by_pcp_tools(start):
+    stack = start()
+    stack.tool("pmstore", "papi.control.enable", "page-faults")
+    touch(HERE)
+    seen = parse_pminfo(stack.tool("pminfo", "-f", "papi.native").stdout)
+    per_cpu = seen["papi.native.percpu"]
+    assert per_cpu[f"{FAULTS}::cpu{HERE}"] == about(N)
+    assert per_cpu[f"{FAULTS}::cpu{THERE}"] < NOISE
+    assert seen["papi.native.total"] == {FAULTS: sum(per_cpu.values())}
+    raw = stack.tool("pmval", "-r", "-s", 1, "-w", 20, "-i", f"{FAULTS}::cpu{HERE}", "papi.native.percpu")
+    assert int(raw.stdout.split()[-1]) == about(N)
+
+
+def test_every_kernel_event_of_one_group_counts(start):
+    stack = start()
+    stack.store(enable="group:kernel task-clock")
+    touch(HERE)
+    time.sleep(0.2)
+    totals, enabled = stack.fetch("native.total", "event.time_enabled")
+    ids = stack.instances("native.total")
+    assert totals[ids["perf::minor-faults"]] == about(N)
+    assert totals[ids["perf::context-switches"]] > 0
+    assert totals[ids["perf::cpu-clock"]] == pytest.approx(max(enabled.values()), rel=0.05)
+
+
+def test_disabling_and_enabling_goes_on_from_the_old_value(start):
+    stack = start()
+    stack.store(enable="page-faults")
+    touch(HERE)
+    stack.store(disable="page-faults")
+    assert stack.get("native.total") == stack.get("native.percpu") == {}
+    touch(HERE)
+    stack.store(enable="faults")
+    touch(HERE)
+    assert faults(stack, HERE) == about(2 * N)
+
+
+def test_a_deselected_cpu_stays_in_the_total_until_it_is_reset(start):
+    stack = start()
+    stack.store(enable="page-faults")
+    touch(HERE)
+    touch(THERE, 2 * N)
+    stack.store(disable=f"page-faults@{HERE}")
+    assert faults(stack, HERE) is None
+    assert stack.get("native.total")[FAULTS] == about(3 * N)
+    stack.store(reset=f"page-faults@{HERE}")
+    assert stack.get("native.total")[FAULTS] == about(2 * N)
+    stack.tool("pmstore", "papi.control.reset", "")
+    touch(THERE)
+    assert stack.get("native.total")[FAULTS] == about(N)
+
+
+def test_changing_other_events_under_load_loses_no_count(start):
+    stack = start()
+    stack.store(enable="page-faults")
+    load = subprocess.Popen([BUILD / "workload", "faults", str(HERE), str(5 * N)])
+    last = changes = 0
+    while load.poll() is None and changes < 400:
+        stack.store(**{"disable" if changes % 2 else "enable": "cs cpu-clock"})
+        changes += 1
+        assert (now := faults(stack, HERE)) >= last
+        last = now
+    load.wait()
+    assert changes > 10
+    assert faults(stack, HERE) == pytest.approx(5 * N, rel=0.01)
+
+
+def test_the_domain_and_its_overrides(start):
+    stack = start()
+    stack.store(enable="page-faults page-faults:u", domain="kernel")
+    touch(HERE)
+    assert faults(stack, HERE) < NOISE
+    assert faults(stack, HERE, FAULTS + ":u") == about(N)
+    stack.store(domain="user")
+    touch(HERE)
+    assert faults(stack, HERE) == about(N)
+
+
+def test_a_pause_closes_every_counter_and_ends_by_itself(start):
+    stack = start()
+    idle = stack.descriptors
+    stack.store(enable="page-faults")
+    touch(HERE)
+    stack.tool("pmstore", "papi.control.pause", 600)
+    assert stack.descriptors == idle
+    assert stack.get("native.total") == {} and stack.get("control.state") == 2
+    touch(HERE)
+    stack.store(pause=1)
+    wait_for(lambda: stack.descriptors > idle, "the pause to end with no client asking")
+    assert faults(stack, HERE) == about(N)
+
+
+def traced(stack, action):
+    """The names of the system calls that the agent makes during the action."""
+    log = stack.dir / "strace"
+    tracer = stack.serve("strace", "-o", log, "-p", stack.pid)
+    wait_for(lambda: log.exists() and log.read_text(), "strace")
+    action()
+    wait_for(lambda: re.search(r"poll\([^\n]*$", log.read_text()), "the agent to wait again")
+    tracer.terminate()
+    tracer.wait()
+    return re.findall(r"^(\w+)\(", log.read_text(), re.M)[1:]
+
+
+@pytest.mark.parametrize("metrics, reads", [
+    (("native.total", "native.percpu", "event.time_running", "TOT_INS"), os.cpu_count()),
+    (("control.state", "control.status", "available.presets", "available.diagnosis", "event.cpus"), 0),
+])
+def test_system_calls_of_a_fetch(start, metrics, reads):
+    stack = start(sanitized=False)
+    stack.store(enable="group:kernel")
+    for _ in range(100):  # until the heap has its size
+        stack.fetch(*metrics)
+    calls = traced(stack, lambda: [stack.fetch(*metrics) for _ in range(50)])
+    assert len(calls) == 50 * (4 + reads), calls[:20]
+
+
+def test_nothing_wakes_the_agent_while_nobody_fetches(start):
+    stack = start("enable = group:kernel", sanitized=False)
+    wait_for(lambda: stack.status("State").startswith("S"), "the agent to sleep")
+    before = stack.status("voluntary_ctxt_switches")
+    time.sleep(1.5)
+    assert stack.status("voluntary_ctxt_switches") == before
+
+
+def test_availability_agrees_with_sysfs(start):
+    stack = start()
+    devices = Path("/sys/bus/event_source/devices")
+    has_pmu = (devices / "cpu").exists() or any(devices.glob("*/cpus"))
+    assert (stack.get("available.num_counters") > 0) == has_pmu
+    assert ("TOT_INS" in stack.get("available.presets")) == has_pmu
+    assert ("no hardware counters" in stack.get("available.diagnosis")) != has_pmu

@@ -1,0 +1,111 @@
+"""What users' archives and scripts depend on: names, PMIDs, types, instances, selections."""
+import re
+
+import pytest
+
+from harness import BUILD, PRESETS, TOP, parse_pminfo, run
+
+FAULTS = "perf::page-faults"
+
+
+def test_every_released_metric_is_unchanged(start):
+    described = start().tool("pminfo", "-dm", "papi", env={"PCP_DERIVED_CONFIG": ""}).stdout
+    now = {" ".join(block.split()) for block in described.split("\n\n")}
+    released = (TOP / "qa/fixtures/metrics").read_text().splitlines()
+    assert len(released) == 2 * 108 + 20
+    assert set(released) <= now
+
+
+def test_the_namespace_has_the_presets_of_the_table():
+    listed = dict(re.findall(r"(\S+) PMID: 382\.(\S+)", run("pminfo", "-m", "-n", "root", cwd=TOP).stdout))
+    for item, name in enumerate(PRESETS):
+        assert (listed.pop(f"papi.{name}"), listed.pop(f"papi.percpu.{name}")) == (f"0.{item}", f"3.{item}")
+    assert set(listed) == set(re.findall(r"^@ (papi\S+)", (TOP / "help").read_text(), re.M))
+
+
+def test_every_metric_has_help_and_none_gives_an_error(start):
+    stack = start("enable = page-faults")
+    shown = stack.tool("pminfo", "-ftT", "papi", env={"PCP_DERIVED_CONFIG": ""})
+    assert not re.search("Error|not available", shown.stdout + shown.stderr)
+    assert shown.stdout.count("\nHelp:\n") == 236
+    assert "papi.L2_TCM [Level 2 cache misses, on all CPUs]" in shown.stdout
+    assert "Online CPUs" in stack.tool("pminfo", "-t", "382.0").stdout
+
+
+def test_a_fetch_of_everything_starts_nothing(start):
+    stack = start()
+    before = stack.descriptors
+    seen = parse_pminfo(stack.tool("pminfo", "-f", "papi").stdout)
+    assert all(seen[f"papi.{name}"] is None for name in PRESETS)
+    assert stack.descriptors == before
+    assert {name: seen[f"papi.control.{name}"] for name in
+            "enable reset disable status multiplex domain pause error state".split()} == {
+        "enable": "", "reset": "", "disable": "", "status": "stopped: nothing is selected",
+        "multiplex": 1, "domain": "all", "pause": 0, "error": "", "state": 0}
+    assert re.fullmatch(r"7\.\d+\.\d+\.\d+", seen["papi.available.version"])
+
+
+def test_one_encoding_is_one_instance(start):
+    stack = start()
+    stack.store(enable="faults,PERF_COUNT_SW_PAGE_FAULTS Page-Faults\tperf::FAULTS faults:mh=1 cs")
+    assert stack.get("control.enable") == f"{FAULTS} perf::context-switches"
+    stack.store(enable="faults:u faults:U=1 faults:k=0 faults.u", disable="cs")
+    assert set(stack.instances("native.total")) == {FAULTS, FAULTS + ":u"}
+
+
+@pytest.mark.parametrize("selection, cause", [
+    ("TOT_INZ", "TOT_INZ: unknown event (the nearest is TOT_INS)"),
+    ("papi.tot_cyk", "the nearest is TOT_CYC"),
+    ("pagefaults", "the nearest is page-faults"),
+    ("cache", "the nearest is group:cache"),
+    ("group:cahce", "unknown group (the nearest is cache)"),
+    ("TOT_INS:u", "a preset takes no modifiers"),
+    ("faults@", "not a list of CPUs"),
+    ("faults@0-", "not a list of CPUs"),
+    ("faults@0@0", "not a list of CPUs"),
+    ("faults@-1", "not a list of CPUs"),
+    ("faults@1-0", "runs backwards"),
+    ("faults@8000", "CPU 8000 cannot exist"),
+    ("faults@4294967296", "cannot exist"),
+    ("@0", "no event stands before the @"),
+    ("faults:period=1", "the modifier period is refused"),
+    ("faults.FREQ=100", "the modifier FREQ is refused"),
+    ("cycles:precise=2", "precise is refused"),
+    ("faults:cpu=1", "cpu is refused"),
+    ("faults:pinned", "pinned is refused"),
+    ("faults:excl=1", "excl is refused"),
+    ("faults:u=0:k=0", "leave nothing to count"),
+    ("faults:u=2", "takes 0 or 1"),
+    ("faults:", "is empty"),
+    ("sched:sched_switch", "tracepoints are refused"),
+    ("x" * 256, "256 bytes long, and the limit is 255"),
+    ("x" * 60000, "60000 bytes long"),
+    ('a"b', 'no event\'s name holds """'),
+    ("%n%s", '%n%s: no event\'s name holds "%"'),
+    ("caf\u00e9\x1b[2J", "caf\\xc3\\xa9\\x1b[2J: no event's name holds"),
+    ("faults\0cs", "NUL byte"),
+], ids=lambda value: ascii(value[:24]))
+def test_a_bad_selection_is_explained_and_changes_nothing(start, selection, cause):
+    stack = start("enable = cs")
+    for control in ("enable", "disable", "reset"):
+        assert cause in stack.refused(**{control: f"minor-faults cs {selection}"})
+    assert list(stack.instances("event.cpus")) == ["perf::context-switches"]
+    stack.store(enable="")
+    assert stack.get("control.error") == ""
+
+
+def test_bad_settings_are_refused(start):
+    stack = start()
+    assert 'domain cannot be "guest"; use all, user or kernel' in stack.refused(domain="guest")
+    assert 'multiplex cannot be "2"; use 0 or 1' in stack.refused(multiplex=2)
+    assert "not of the control's type" in stack.refused(enable=5)
+    stack.refused(enable="page-faults", domain="user", multiplex=7)
+    assert stack.get("control.domain") == "all"
+
+
+def test_the_command_line():
+    assert re.fullmatch(r"pmdapapi \d+\.\d+\.\d+\n", run(BUILD / "pmdapapi", "--version").stdout)
+    assert "--list [TEXT]" in run(BUILD / "pmdapapi", "--help").stdout
+    for wrong, cause in (("--bogus", "unrecognized option"), ("stray", 'unexpected argument "stray"')):
+        done = run(BUILD / "pmdapapi", wrong, check=False)
+        assert done.returncode == 2 and cause in done.stderr

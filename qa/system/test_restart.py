@@ -1,0 +1,159 @@
+"""papi.conf and the state file: what the agent wants when it starts."""
+import random
+import shutil
+import threading
+import time
+
+import pytest
+
+from harness import TOP, run
+
+FAULTS, SWITCHES = "perf::page-faults", "perf::context-switches"
+FORMAT_1 = TOP / "qa/fixtures/format-1"
+
+
+def settings(stack):
+    return tuple(stack.get(f"control.{name}") for name in ("enable", "domain", "multiplex"))
+
+
+def test_what_was_stored_wins_until_the_values_of_the_config_change(start):
+    stack = start("enable = cs migrations\n")
+    stack.store(enable="faults@0", disable="cs migrations", domain="user", multiplex=0)
+    stored = (f"{FAULTS}@0", "user", 0)
+    stack.restart("# only the layout differs\nMultiplex=1\nenable = migrations\r\nENABLE = 'CS'")
+    assert settings(stack) == stored
+    stack.restart("enable = cs\n")
+    assert settings(stack) == (SWITCHES, "all", 1)
+    stack.restart("enable = cs migrations\n")
+    assert settings(stack) == (f"{SWITCHES} perf::cpu-migrations", "all", 1)
+
+
+def test_a_stored_empty_selection_wins_too(start):
+    stack = start("enable = cs\n")
+    stack.store(disable="all")
+    stack.restart()
+    assert stack.get("control.state") == 0
+
+
+def test_a_pause_outlives_a_restart(start):
+    stack = start("enable = cs\n")
+    stack.store(pause=3600)
+    stack.restart()
+    assert 3500 < stack.get("control.pause") <= 3600 and stack.get("native.total") == {}
+
+
+def test_instances_keep_their_ids(start):
+    stack = start()
+    stack.store(enable="faults cs")
+    metrics = ("native.total", "native.percpu", "event.cpus")
+    before = [stack.instances(metric) for metric in metrics]
+    stack.restart("enable = migrations cs faults\n")
+    for metric, ids in zip(metrics, before):
+        assert ids.items() < stack.instances(metric).items()
+
+
+def test_files_of_the_first_format_are_read_whole(start):
+    stack = start()
+    stack.stop()
+    shutil.copy(FORMAT_1 / "papi.conf", stack.config_path)
+    stack.start()
+    assert settings(stack) == (f"{FAULTS} {SWITCHES}:k perf::cpu-clock", "kernel", 1)
+    stack.stop()
+    shutil.copy(FORMAT_1 / "papi.state", stack.state_path)
+    stack.start()
+    assert settings(stack) == (f"{FAULTS} perf::cpu-clock perf::minor-faults:u", "user", 0)
+    assert 86000 < stack.get("control.pause")
+    assert stack.instances("native.total")[FAULTS] == 7
+    assert "papi.conf line 4: NO_SUCH: unknown event" in stack.get("available.diagnosis")
+
+
+def test_bad_lines_are_reported_with_their_numbers_and_skipped(start):
+    stack = start("enable = cs TOT_INZ faults@9999\n\ndomian = user\ndomain = root\nnonsense\n"
+                  "enable = faults\n")
+    assert settings(stack) == (f"{SWITCHES} {FAULTS}", "all", 1)
+    for report in ("line 1: TOT_INZ: unknown event", "line 1: faults@9999: a CPU numbered",
+                   'line 3: unknown key "domian" (the nearest is domain)',
+                   'line 4: domain cannot be "root"', "line 5: not of the form key = value"):
+        assert report in stack.get("available.diagnosis") and report in stack.log
+    assert stack.get("control.state") == 3
+    stack.store(enable="migrations")
+    stack.restart()
+    assert "line 1: TOT_INZ" in stack.get("available.diagnosis")
+    stack.store(disable="TOT_INZ faults@9999")
+    assert stack.get("control.state") == 1 and FAULTS in stack.get("control.enable")
+
+
+def test_a_config_over_the_limit_is_refused_and_loses_nothing(start):
+    stack = start("enable = cs\n")
+    stack.store(enable="faults")
+    stack.restart("enable = migrations\n" + "#" * 2**20)
+    assert "larger than the limit of 1 MB" in stack.get("available.diagnosis")
+    assert stack.get("control.state") == 3
+    stack.restart("enable = cs\n")
+    assert stack.get("control.enable") == f"{SWITCHES} {FAULTS}"
+
+
+def test_a_config_full_of_bad_items_does_not_stall_the_start(start):
+    stack = start("enable = cs " + " ".join(f"no{i}" for i in range(100_000)))
+    assert stack.get("control.enable") == SWITCHES
+    assert "more items are skipped" in stack.get("available.diagnosis")
+
+
+@pytest.mark.parametrize("spoil, report", [
+    (lambda text: text[:len(text) // 2], "is damaged"),
+    (lambda text: text.replace("page-faults", "page-vaults"), "is damaged"),
+    (lambda text: "", "is damaged"),
+    (lambda text: text.replace("state 1", "state 2"), "is of a newer version (format 2"),
+], ids=["cut", "edited", "empty", "newer"])
+def test_an_unusable_state_file_is_set_aside_and_reported(start, spoil, report):
+    stack = start("enable = cs\n")
+    for number in (1, 2):
+        stack.store(enable="faults")
+        stack.stop()
+        spoilt = spoil(stack.state_path.read_text())
+        stack.state_path.write_text(spoilt)
+        stack.start()
+        assert stack.get("control.enable") == SWITCHES and stack.get("control.state") == 3
+        assert report in stack.get("available.diagnosis") and report in stack.log
+        assert stack.state_path.with_suffix(f".state.aside{number}").read_text() == spoilt
+
+
+@pytest.mark.parametrize("options, cause", [("ro", "Read-only"), ("size=4k", "No space left")])
+def test_a_disk_that_takes_no_state_file_does_not_stop_counting(start, options, cause):
+    if run("unshare", "-m", "true", check=False).returncode:
+        pytest.skip("cannot make a mount namespace")
+    stack = start()
+    stack.stop()
+    place = stack.state_path.parent
+    (stack.dir / "mount").write_text(f"mount -t tmpfs -o {options},mode=777 none {place}\n"
+                                     f'head -c 4096 /dev/zero >{place}/filler 2>&-\nexec "$@"\n')
+    stack.launch_with({}, f"unshare -m sh {stack.dir}/mount")
+    stack.start()
+    stack.store(enable="faults")
+    stack.store(enable="cs")
+    assert set(stack.get("native.total")) == {FAULTS, SWITCHES} and stack.get("control.state") == 1
+    diagnosis = stack.get("available.diagnosis")
+    assert cause in diagnosis and "will not outlive a restart" in diagnosis
+    assert stack.log.count("cannot be written") == 1
+
+
+def test_killed_at_any_moment_it_comes_back_with_one_whole_selection(start):
+    stack, chance = start(sanitized=False), random.Random(1)
+    choices = [(f"{FAULTS} perf::cpu-clock", "user", 0), (f"{SWITCHES} perf::minor-faults", "kernel", 1),
+               ("perf::cpu-migrations", "all", 1)]
+
+    def store(turn):
+        selection, domain, multiplex = choices[turn % 3]
+        return stack.try_store(disable="all", enable=selection, domain=domain, multiplex=multiplex)
+
+    for _ in range(25):
+        assert store(0) == 0
+        killer = threading.Timer(chance.uniform(0, 0.03), stack.kill)
+        killer.start()
+        done = 0
+        while store(done + 1) == 0:
+            done += 1
+        killer.join()
+        stack.revive()
+        assert settings(stack) in (choices[done % 3], choices[(done + 1) % 3])
+        assert "state file" not in stack.get("available.diagnosis")
