@@ -24,7 +24,7 @@ $(BUILD)/oracle: $(BUILD)/obj/qa/tools/oracle.o
 	$(LINK) -o $@ $^ -lpapi
 
 $(BUILD)/sim.so: $(wildcard qa/sim/*.[ch]) $(BUILD)/flags
-	$(COMPILE) -fPIC -shared -o $@ $(filter %.c,$^)
+	$(COMPILE) -fPIC -shared $(LDFLAGS) -o $@ $(filter %.c,$^)
 
 units: $(UNITS:%=$(BUILD)/unit-%)
 
@@ -34,6 +34,9 @@ $(BUILD)/unit-%: $(BUILD)/obj/qa/unit/%.o $(LOWER)
 fuzzers:
 	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' \
 		$(FUZZERS:%=$(BUILD)/fuzz/fuzzer-%)
+
+# Tracing the comparisons of an edit distance finds nothing, and takes most of the time.
+$(BUILD)/obj/src/base/nearest.o: private override CFLAGS := $(CFLAGS:-fsanitize=fuzzer-no-link=)
 
 $(BUILD)/fuzzer-%: $(BUILD)/obj/qa/fuzz/%.o $(LOWER)
 	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LOWER_LIBS)

@@ -123,7 +123,50 @@ def test_natives_and_raw_codes_count_on_the_guests_own_table():
     seen = boot(f"""
         start_pmcd 'enable = PM_CYC PM_INST_CMPL r500fa'
         {SPIN}
-        snapshot loop papi.native.percpu
-    """).metrics("loop")["native.percpu"]
-    for name in ("power8::pm_cyc", "power8::pm_inst_cmpl", "perf_raw::r500fa"):
-        assert seen[f"{name}::cpu2"] == pytest.approx(LOOP, rel=0.01)
+        snapshot loop papi.native papi.event.time_enabled
+    """).metrics("loop")
+    for name in ("power8::pm_inst_cmpl", "perf_raw::r500fa"):
+        assert seen["native.percpu"][f"{name}::cpu2"] == pytest.approx(LOOP, rel=0.01)
+    # The emulated clock runs at 1 GHz, also while a CPU is idle.
+    cycles = "power8::pm_cyc"
+    assert seen["native.total"][cycles] == pytest.approx(seen["event.time_enabled"][cycles], rel=0.01)
+
+
+@pytest.mark.parametrize("table, known, unknown", [("ppc970", 215, 0), ("power5", 453, 13)])
+def test_the_names_of_older_chips(table, known, unknown):
+    """No emulator counts these, so the simulated PMU takes the kernel's place inside the guest."""
+    path = TOP / f"qa/fixtures/{table}-events.txt"
+    seen = boot(f"""
+        export LIBPFM_FORCE_PMU={table}
+        section list
+        pmdapapi --list 2>&1 | grep -o '{table}::[^ ]*' | tee /tmp/listed
+        mkdir -m 777 /tmp/sim
+        truncate -s 17M /tmp/sim/board
+        agent_prefix='/applets/env LD_PRELOAD=/sim.so SIM_DIR=/tmp/sim' start_pmcd 'cpus = 0'
+        sed 's/.*:://' /tmp/listed >/tmp/known
+        grep -Fx -f /tmp/known /{path.name} | xargs -n 40 >/tmp/batches
+        section definitions
+        while read -r batch; do
+            store enable "$batch"
+            pminfo -f papi.event.definition
+            store disable all
+        done </tmp/batches
+        section refusals
+        for name in $(grep -Fxv -f /tmp/known /{path.name}); do
+            pmstore papi.control.enable $name >/dev/null 2>&1 || pminfo -f papi.control.error
+        done
+        store enable all
+        snapshot presets papi.event.definition
+    """, files=[path])
+    names = path.read_text().split()
+    listed = set(names) & set(re.findall(r"::(\S+)", seen["list"]))
+    assert (len(listed), len(names)) == (known, known + unknown)
+    encoded = dict(re.findall(r'or "(.*?)"\] value ".*config (0x\w+)', seen["definitions"]))
+    assert set(encoded) == {f"{table}::{name.lower()}" for name in listed}
+    assert len(set(encoded.values())) == known
+    refused = re.findall(r'"(\w+): unknown event \(the nearest is PM_\w+\)', seen["refusals"])
+    assert set(refused) == set(names) - listed
+    if table == "power5":
+        assert {"PM_0INST_CLB_CYC", "PM_FAB_HOLDtoNN_EMPTY"} < listed
+        assert seen.metrics("presets")["event.definition"]["TOT_INS"] == (
+            "power5::pm_inst_cmpl (from PAPI's table)")

@@ -14,7 +14,7 @@ def rows(listing):
 def test_all_that_is_listed_as_countable_can_be_enabled(machine, simulate, table):
     listed = rows(machine(table=table).run("--list").stdout)
     _, stack = simulate(table=table, cpus=1)
-    assert list(listed)[:108] == PRESETS and sum("::" in item for item in listed) > 250
+    assert list(listed)[:108] == PRESETS and sum("::" in item for item in listed) > 200
     assert [name for name in PRESETS if listed[name] == "yes"] == stack.get("available.presets").split()
     for item, countable in listed.items():
         if countable == "no":

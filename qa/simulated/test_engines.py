@@ -174,7 +174,7 @@ def test_a_reset_leaves_the_times_and_other_events_alone(simulate, prefer):
 
 def test_engine_papi_refuses_what_a_set_cannot_count(simulate):
     _, stack = simulate("engine = papi")
-    assert "needs 5 counters" in (error := stack.refused(enable=" ".join(SKX))) or "needs 6" in error
-    assert "use engine = auto" in error
+    error = stack.refused(enable=" ".join(SKX))
+    assert "needs 6 counters" in error and "use engine = auto" in error
     _, stack = simulate("engine = papi", counters=0, table=None)
     assert "engine = papi, but an event set needs hardware counters" in stack.refused(enable="faults")

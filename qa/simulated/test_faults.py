@@ -90,7 +90,7 @@ def test_a_passing_read_error_loses_nothing_and_cannot_undo_a_reset(simulate, pr
             stack.store(reset="")
         sim.command("read_error", 1, 0)
         sim.advance(1)
-        assert stack.get("TOT_INS") == (1 if reset else 2) * sim.rate(INS)
+        assert stack.get("percpu.TOT_INS")["cpu1"] == (0 if reset else 2 * sim.rate(INS, 1))
 
 
 def test_a_set_that_is_evicted_gives_way_to_rotation(simulate, prefer):
@@ -158,8 +158,7 @@ def test_a_slow_restore_neither_misses_the_handshake_nor_stalls_pmcd(machine, st
     assert set(stack.get("event.cpus").values()) == {256}
 
 
-def test_100000_stores_and_fetches_leave_memory_and_descriptors_flat(simulate, scratch):
-    # The state file goes where syncing it costs nothing.
+def test_100000_stores_and_fetches_leave_memory_and_descriptors_flat(simulate):
     sim, stack = simulate(cpus=2, stack={"sanitized": False})
     valid = ["TOT_INS", "LST_INS@1", "r1234", "cs", "inst_retired:any_p:u", "group:cache", "L1_DCM@0"]
 

@@ -131,8 +131,6 @@ def test_with_a_table_for_each_core_a_name_counts_on_both(machine, start):
     sim = machine(atoms=[2, 3], table="adl_glc")
     sim.env |= {"SIM_SECOND_TABLE": "adl_grt", "LIBPFM_ENCODE_INACTIVE": "1"}
     if "adl_grt::" not in sim.run("--list").stdout:
-        sim = machine(atoms=[2, 3], table="skx")
-        sim.env |= {"SIM_SECOND_TABLE": "tmt", "LIBPFM_ENCODE_INACTIVE": "1"}
         pytest.skip("this libpfm4 has no tables for a hybrid processor")
     stack = start("enable = br_inst_retired:cond", env=sim.env)
     sim.advance(1)

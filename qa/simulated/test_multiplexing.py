@@ -96,8 +96,10 @@ def test_no_value_anywhere_before_the_first_turn(simulate):
     sim.advance(0.004)
     assert len(stack.get("native.total")) == 4
     sim.advance(0.004)
+    # The second group's turn covers both ticks. The first's second tick waits for its next turn.
     assert stack.get("native.total") == {
-        name: sim.rate(event) * 8 // 1000 for name, event in raw_events(8).items()}
+        name: sim.rate(event) * (4 if i < 4 else 8) // 1000
+        for i, (name, event) in enumerate(raw_events(8).items())}
 
 
 def test_a_difference_neither_falls_nor_drifts_upwards(simulate, prefer):

@@ -58,6 +58,6 @@ void nearest_suggest(const struct nearest *nearest, struct text *why)
 {
     size_t length = strnlen(nearest->word, COMPARED_MAX);
 
-    if (nearest->best[0] && 3 * nearest->distance <= 2 * length)
+    if (nearest->best[0] && 2 * nearest->distance <= length)
         text_add(why, " (the nearest is %s)", nearest->best);
 }

@@ -35,29 +35,36 @@ int trial_permission(int cpu)
     return try_group(&counter, 1, cpu, DOMAIN_ALL);
 }
 
+// Adds the event to the group as often as the kernel accepts it. Returns the new size.
+static int fill(struct counter *counters, int size, const struct native *native, int cpu)
+{
+    for (; size < COUNTERS_MAX; size++) {
+        counters[size].native = native;
+        int error = try_group(counters, (size_t)size + 1, cpu, DOMAIN_ALL);
+        if (error)
+            return syscall_refused(error) ? size : error;
+    }
+    return size;
+}
+
 int trial_counters(const struct machine *machine, int kind, int cpu)
 {
     // First those that need a general counter, then those that may have a fixed one.
-    static const uint64_t fillers[] = {PERF_COUNT_HW_BRANCH_INSTRUCTIONS,
-                                       PERF_COUNT_HW_BRANCH_MISSES, PERF_COUNT_HW_INSTRUCTIONS,
-                                       PERF_COUNT_HW_CPU_CYCLES, PERF_COUNT_HW_REF_CPU_CYCLES};
-    struct native natives[COUNT_OF(fillers)];
+    static const char *const fillers[] = {"branches",  "branch-misses", "instructions",
+                                          "cycles",    "ref-cycles",    "PM_RUN_INST_CMPL",
+                                          "PM_RUN_CYC"};
+    struct native natives[COUNT_OF(fillers)][KINDS_MAX] = {0};
     struct counter counters[COUNTERS_MAX];
-    size_t size = 0;
+    struct text ignored = {0};
+    int size = 0;
 
-    for (size_t i = 0; i < COUNT_OF(fillers); i++) {
-        int error = 0;
-
-        natives[i] = (struct native){.encoding = {.type = PERF_TYPE_HARDWARE, .config = fillers[i]},
-                                     .kind = KIND_EVERY};
-        native_specialise(&natives[i], machine, kind);
-        while (!error && size < COUNTERS_MAX) {
-            counters[size].native = &natives[i];
-            error = try_group(counters, size + 1, cpu, DOMAIN_ALL);
-            size += !error;
-        }
-        if (error && !syscall_refused(error))
-            return error;
-    }
-    return (int)size;
+    for (size_t i = 0; size >= 0 && i < COUNT_OF(fillers); i++)
+        if (native_resolve(machine, fillers[i], natives[i], &ignored) > 0 &&
+            native_specialise(natives[i], machine, kind))
+            size = fill(counters, size, natives[i], cpu);
+    for (size_t i = 0; i < COUNT_OF(fillers); i++)
+        for (int found = 0; found < KINDS_MAX; found++)
+            native_free(&natives[i][found]);
+    text_free(&ignored);
+    return size;
 }

@@ -15,6 +15,8 @@
 
 // The library may know more PMUs than the header that we were built with.
 enum { PMU_IDS = 2 * PFM_PMU_MAX };
+// One unit mask can stand for so many others that the user's own spelling makes the better name.
+enum { SPELLING_MAX = 200 };
 
 static bool pmu_info(int id, pfm_pmu_info_t *info)
 {
@@ -114,11 +116,25 @@ static bool encodes_as(const char *name, const struct encoding *wanted)
     return encode(name, &encoding, NULL) >= 0 && encoding_equal(&encoding, wanted);
 }
 
-// libpfm4 spells out every modifier, in an order of its own. Keeps those that change the encoding.
-static void drop_idle_modifiers(char *full, const struct encoding *encoding, struct text *spelling)
+// Some modifiers are spelt with a 0 that libpfm4 itself does not accept.
+static void drop_zeros(char *full)
 {
-    char *kept = alloc_string("");
+    for (char *zero; (zero = strstr(full, "=0:"));) {
+        char *start = memrchr(full, ':', (size_t)(zero - full));
 
+        memmove(start, zero + 2, strlen(zero + 2) + 1);
+    }
+}
+
+// libpfm4 spells out every modifier, in an order of its own. Keeps those that change the encoding.
+// Returns false if that gives no usable spelling.
+static bool respell(char *full, const struct encoding *encoding, struct text *spelling)
+{
+    drop_zeros(full);
+    if (!encodes_as(full, encoding))
+        return false;
+
+    char *kept = alloc_string("");
     for (char *last; (last = strrchr(full, ':')) && strchr(last, '=');) {
         *last++ = '\0';
         text_add(spelling, "%s%s", full, kept);
@@ -132,6 +148,7 @@ static void drop_idle_modifiers(char *full, const struct encoding *encoding, str
     }
     text_add(spelling, "%s%s", full, kept);
     free(kept);
+    return spelling->length <= SPELLING_MAX;
 }
 
 static int refuse_uncore(struct text *why)
@@ -145,6 +162,8 @@ static int explain_unknown(const char *name, struct text *why)
 {
     pfm_pmu_info_t pmu;
 
+    if (word_after(name, "unc_") || strcasestr(name, "::unc_"))
+        return refuse_uncore(why);
     if (!strstr(name, "::") || !pmu_named(name, &pmu))
         return -ENOENT;
     if (pmu.type == PFM_PMU_TYPE_UNCORE)
@@ -225,12 +244,12 @@ int tables_encode(const char *name, struct encoding *encoding, struct text *spel
         return explain_refusal(name, index, why);
 
     int error = check_class(index, encoding, why);
-    if (!error)
-        drop_idle_modifiers(full, encoding, spelling);
-    // For a few events libpfm4 cannot read its own spelling back.
-    if (!error && !encodes_as(text_string(spelling), encoding)) {
-        text_cut(spelling, strstr(name, "::") ? 0 : strcspn(text_string(spelling), ":") + 2);
-        text_add(spelling, "%s", name);
+    if (!error && !respell(full, encoding, spelling)) {
+        const char *table_end = strstr(name, "::");
+
+        text_cut(spelling, 0);
+        text_add(spelling, "%.*s::%s", (int)strcspn(full, ":"), full,
+                 table_end ? table_end + 2 : name);
     }
     free(full);
     return error;

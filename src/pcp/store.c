@@ -50,14 +50,12 @@ static int draft(struct change *change, const pmValueSet *set, struct text *why)
     return error ? PM_ERR_BADSTORE : 0;
 }
 
-int store_controls(pmdaResult *request, pmdaExt *pmda)
+static int store_all(const pmdaResult *request)
 {
     struct text *why = &agent.store_error;
     struct change change;
     int error = 0;
 
-    if (!clients_may_store(&agent.clients, pmda->e_context))
-        return PM_ERR_PERMISSION;
     text_cut(why, 0);
     change_begin(&change, &agent.service->counting);
     for (int i = 0; !error && i < request->numpmid; i++)
@@ -67,4 +65,16 @@ int store_controls(pmdaResult *request, pmdaExt *pmda)
         return error;
     }
     return service_commit(agent.service, &change, why) ? PM_ERR_BADSTORE : 0;
+}
+
+int store_controls(pmdaResult *request, pmdaExt *pmda)
+{
+    int error =
+        clients_may_store(&agent.clients, pmda->e_context) ? store_all(request) : PM_ERR_PERMISSION;
+
+    // libpcp_pmda never frees a request's values, so any client could make the agent grow.
+    // Emptying the request keeps this safe with a library that does.
+    pmda->e_resultCallBack(request);
+    request->numpmid = 0;
+    return error;
 }

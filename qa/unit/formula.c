@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "events/formula.h"
+#include "base/alloc.h"
+#include "unit.h"
+
+static void assert_formula(const char *derived, const char *postfix, size_t terms,
+                           const char *expected)
+{
+    static const char *const names[] = {"a", "b", "c", "d"};
+    struct formula formula;
+    struct text text = {0};
+
+    assert_int_equal(formula_parse(&formula, derived, postfix, terms), 0);
+    formula_describe(&formula, names, &text);
+    assert_string_equal(text_string(&text), expected);
+    text_free(&text);
+}
+
+TEST(each_kind_of_derivation)
+{
+    assert_formula("NOT_DERIVED", "", 1, "a");
+    assert_formula("DERIVED_ADD", "", 3, "a + b + c");
+    assert_formula("DERIVED_SUB", "", 3, "a - b - c");
+    assert_formula("DERIVED_CMPD", "", 2, "a + 0 * b");
+}
+
+TEST(postfix_becomes_a_weighted_sum)
+{
+    assert_formula("DERIVED_POSTFIX", "N0|N1|4|*|+|", 2, "a + 4 * b");
+    assert_formula("DERIVED_POSTFIX", "N0|N1|-|N2|+|N3|-", 4, "a - b + c - d");
+    assert_formula("DERIVED_POSTFIX", "2|N0|N1|+|*|", 2, "2 * a + 2 * b");
+    assert_formula("DERIVED_POSTFIX", "N0|512|128|/|*|N1|+|", 2, "4 * a + b");
+    assert_formula("DERIVED_POSTFIX", "N0|2|/|N1|3|/|-|", 2, "(3 * a - 2 * b) / 6");
+    assert_formula("DERIVED_POSTFIX", "N1|N0|-|", 2, "- a + b");
+}
+
+TEST(what_is_not_a_sum_is_refused)
+{
+    static const char *const bad[] = {"N0|N1|*|",       "N0|N1|/|", "N0|1|+|", "N0|0|/|", "N0|+|",
+                                      "N0|N1|",         "N2|",      "N|",      "N0|#|*|", "",
+                                      "N0|65536|*|2|*|"};
+    struct formula formula;
+
+    for (size_t i = 0; i < COUNT_OF(bad); i++)
+        assert_true(formula_parse(&formula, "DERIVED_POSTFIX", bad[i], 2) < 0);
+    assert_true(formula_parse(&formula, "DERIVED_PS", "", 2) < 0);
+    assert_true(formula_parse(&formula, "DERIVED_ADD", "", TERMS_MAX + 1) < 0);
+}
+
+RUN(CASE(each_kind_of_derivation), CASE(postfix_becomes_a_weighted_sum),
+    CASE(what_is_not_a_sum_is_refused))

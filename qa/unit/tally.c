@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "counting/tally.h"
+#include "unit.h"
+
+static const struct formula plain = {1, {1}, 1}, difference = {2, {1, -1}, 1}, third = {1, {1}, 3};
+
+static uint64_t add(struct tally *tally, const struct formula *formula, uint64_t first,
+                    uint64_t second, uint64_t enabled, uint64_t running)
+{
+    tally_add(tally, formula, &(struct sample){{first, second}, enabled, running, true});
+    return tally->total;
+}
+
+TEST(each_interval_is_scaled_by_its_own_times)
+{
+    struct tally tally = {0};
+
+    assert_int_equal(add(&tally, &plain, 100, 0, 10, 10), 100);
+    assert_int_equal(add(&tally, &plain, 100, 0, 10, 5), 300);
+    assert_int_equal(add(&tally, &plain, 0, 0, 10, 1), 300);
+    assert_int_equal(tally.enabled, 30);
+    assert_int_equal(tally.running, 16);
+}
+
+TEST(an_interval_without_running_time_carries_over)
+{
+    struct tally tally = {0};
+
+    assert_int_equal(add(&tally, &plain, 0, 0, 10, 0), 0);
+    assert_false(tally.has_run);
+    assert_int_equal(add(&tally, &plain, 7, 0, 10, 5), 28);
+    assert_true(tally.has_run);
+    add(&tally, &plain, 0, 0, 1000, 0);
+    tally_reset(&tally);
+    assert_int_equal(add(&tally, &plain, 7, 0, 10, 10), 7);
+    assert_int_equal(tally.enabled, 1030);
+}
+
+TEST(fractions_are_not_lost)
+{
+    struct tally rare = {0}, divided = {0};
+
+    for (int i = 0; i < 3000; i++) {
+        add(&rare, &plain, 1, 0, 5, 2);
+        add(&divided, &third, 1, 0, 1, 1);
+    }
+    assert_int_equal(rare.total, 7500);
+    assert_int_equal(divided.total, 1000);
+}
+
+TEST(a_difference_shows_the_peak_of_its_true_sum)
+{
+    struct tally tally = {0};
+    uint64_t random = 3;
+    int64_t sum = 0, peak = 0;
+
+    for (int i = 0; i < 100000; i++) {
+        uint64_t first = next_random(&random) % 1000, second = next_random(&random) % 999;
+
+        sum += 2 * ((int64_t)first - (int64_t)second);
+        peak = sum > peak ? sum : peak;
+        assert_int_equal(add(&tally, &difference, first, second, 2, 1), peak);
+    }
+}
+
+TEST(ten_years_in_one_interval_and_a_wrap)
+{
+    const uint64_t decade = UINT64_C(315360000000000000);
+    struct tally tally = {0};
+
+    assert_int_equal(add(&tally, &plain, 5 * (decade / 8), 0, decade, decade / 8), 5 * decade);
+    tally.total = UINT64_MAX - 1;
+    assert_int_equal(add(&tally, &plain, 5, 0, 1, 1), 3);
+}
+
+RUN(CASE(each_interval_is_scaled_by_its_own_times),
+    CASE(an_interval_without_running_time_carries_over), CASE(fractions_are_not_lost),
+    CASE(a_difference_shows_the_peak_of_its_true_sum), CASE(ten_years_in_one_interval_and_a_wrap))
