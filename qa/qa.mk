@@ -23,7 +23,10 @@ $(BUILD)/workload $(BUILD)/profiler: $(BUILD)/%: $(BUILD)/obj/qa/tools/%.o
 $(BUILD)/oracle: $(BUILD)/obj/qa/tools/oracle.o
 	$(LINK) -o $@ $^ -lpapi
 
-$(BUILD)/sim.so: $(wildcard qa/sim/*.[ch]) $(BUILD)/flags
+$(BUILD)/sim.so: $(wildcard qa/sim/*.[ch])
+$(BUILD)/remap.so: qa/bench/remap.c
+$(BUILD)/allocations.so: qa/tools/allocations.c
+$(BUILD)/sim.so $(BUILD)/remap.so $(BUILD)/allocations.so: $(BUILD)/flags
 	$(COMPILE) -fPIC -shared $(LDFLAGS) -o $@ $(filter %.c,$^)
 
 units: $(UNITS:%=$(BUILD)/unit-%)
@@ -48,4 +51,10 @@ $(FUZZERS:%=fuzz-%): fuzz-%: fuzzers
 	$(BUILD)/fuzz/fuzzer-$* -max_total_time=$(FUZZ_SECONDS) -max_len=2048 -dict=qa/fuzz/words \
 		-artifact_prefix=$(BUILD)/fuzz/ $(BUILD)/fuzz/corpus/$* qa/fixtures/format-1
 
-bench-programs:
+bench-programs: $(BUILD)/bench-client $(BUILD)/remap.so $(BUILD)/allocations.so $(BUILD)/sim.so
+
+bench: all bench-programs $(BUILD)/workload
+	BUILD=$(BUILD) PYTHONPATH=qa /usr/bin/python3 -B qa/bench/run.py
+
+$(BUILD)/bench-client: $(BUILD)/obj/qa/bench/client.o
+	$(LINK) -o $@ $^ -lpcp

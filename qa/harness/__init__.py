@@ -12,10 +12,11 @@ PRESETS = re.findall(r"^PRESET\(\d+, (\w+)\)", (TOP / "src/events/presets.def").
 ENV = {**os.environ, "PATH": "/usr/bin:/usr/sbin:/usr/lib/pcp/bin:" + os.environ["PATH"]}
 
 
-def run(*command, env=None, check=True, timeout=300, **options):
-    done = subprocess.run([str(word) for word in command], env={**ENV, **(env or {})}, text=True,
-                          capture_output=True, errors="replace", timeout=timeout, **options)
-    assert not check or done.returncode == 0, f"{command}:\n{done.stdout}\n{done.stderr}"
+def run(*command, env=None, check=True, timeout=120, **options):
+    """timeout(1) also ends what the command has started."""
+    done = subprocess.run(["timeout", "-s", "KILL", *map(str, (timeout, *command))], text=True,
+                          env={**ENV, **(env or {})}, capture_output=True, errors="replace", **options)
+    assert not check or done.returncode == 0, f"{command}:\n{done.stdout[-4000:]}\n{done.stderr[-4000:]}"
     return done
 
 

@@ -43,6 +43,6 @@ def boot(script, paranoid=2, files=()):
             "-no-reboot", "-kernel", GUEST / "vmlinux", "-initrd", initrd, "-append",
             f"console=hvc0 quiet loglevel=1 panic=-1 cryptomgr.notests {sysctl}",
             stdin=subprocess.DEVNULL, timeout=900).stdout
-    print(output[-6000:])
+    print(output[:1000], "...", output[-5000:], sep="\n")
     assert ">>> end 0" in output, "the script failed"
     return Sections(re.findall(r"^>>> section (\S+)\n(.*?)(?=^>>> )", output, re.M | re.S))

@@ -10,6 +10,8 @@ from pathlib import Path
 from harness import BUILD, ENV, TOP, run, wait_for
 from harness.client import Client, PcpError
 
+PMPROXY_ALONE = "".join(f"[{part}]\nenabled = false\n" for part in ("redis", "discover", "pmseries", "pmsearch"))
+
 
 def free_port():
     with socket.socket() as probe:
@@ -117,7 +119,7 @@ class Stack:
             wait_for(lambda: listens(port), command[0])
         return self.servers[-1]
 
-    def serve_pmproxy(self, config="[pmproxy]\nredis.enabled = false\n[discover]\nenabled = false\n"):
+    def serve_pmproxy(self, config=PMPROXY_ALONE):
         """As user pcp. Returns its URL."""
         port = free_port()
         (self.dir / "pmproxy.conf").write_text(config)

@@ -1,13 +1,11 @@
 """Who may store, and with what privileges the agent runs."""
-import json
 import pwd
-import urllib.error
-import urllib.request
 
 import pytest
 
 from harness import BUILD, run
 from harness.client import PM_ERR_PERMISSION, Client
+from harness.pipeline import get
 
 DENIED = "No permission to perform requested operation"
 
@@ -40,12 +38,11 @@ def test_root_may_not_store_over_tcp_even_in_the_context_of_an_earlier_root(star
 def test_pmproxy_may_not_store(start, transport):
     stack = start()
     host = stack.host if transport == "unix" else f"127.0.0.1:{stack.port}"
-    url = f"{stack.serve_pmproxy()}/pmapi/%s?hostspec={host}&%s"
-    fetched = json.load(urllib.request.urlopen(url % ("fetch", "names=papi.control.state")))
+    url = stack.serve_pmproxy()
+    fetched = get(f"{url}/pmapi/fetch", hostspec=host, names="papi.control.state")
     assert fetched["values"][0]["instances"][0]["value"] == 0
-    with pytest.raises(urllib.error.HTTPError) as refusal:
-        urllib.request.urlopen(url % ("store", "name=papi.control.enable&value=page-faults"))
-    assert DENIED in refusal.value.read().decode()
+    with pytest.raises(OSError, match=DENIED):
+        get(f"{url}/pmapi/store", hostspec=host, name="papi.control.enable", value="page-faults")
     assert stack.get("control.enable") == ""
 
 

@@ -2,6 +2,7 @@
 import os
 import re
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -144,6 +145,23 @@ def test_system_calls_of_a_fetch(start, metrics, reads):
         stack.fetch(*metrics)
     calls = traced(stack, lambda: [stack.fetch(*metrics) for _ in range(50)])
     assert len(calls) == 50 * (4 + reads), calls[:20]
+
+
+def test_allocations_of_a_fetch(start, scratch):
+    """The agent makes none of its own. libpcp makes one for each value and a few for the request."""
+    tally = scratch() / "allocations"
+    tally.write_bytes(bytes(8))
+    stack = start("enable = group:kernel", sanitized=False,
+                  env={"LD_PRELOAD": BUILD / "allocations.so", "ALLOCATIONS": tally})
+
+    def allocations():
+        stack.fetch("native.percpu")
+        before = int.from_bytes(tally.read_bytes(), sys.byteorder)
+        for _ in range(100):
+            stack.fetch("native.percpu")
+        return round((int.from_bytes(tally.read_bytes(), sys.byteorder) - before) / 100)
+
+    assert 6 * os.cpu_count() <= allocations() <= 6 * os.cpu_count() + 7
 
 
 def test_nothing_wakes_the_agent_while_nobody_fetches(start):

@@ -24,6 +24,12 @@ static bool pmu_info(int id, pfm_pmu_info_t *info)
     return pfm_get_pmu_info((pfm_pmu_t)id, info) == PFM_SUCCESS;
 }
 
+// Some old tables, the PowerPC 970's among them, do not say what they are.
+static bool is_core(const pfm_pmu_info_t *pmu)
+{
+    return pmu->type == PFM_PMU_TYPE_CORE || pmu->type == PFM_PMU_TYPE_UNKNOWN;
+}
+
 static bool event_info(int index, pfm_event_info_t *info)
 {
     *info = (pfm_event_info_t){.size = sizeof *info};
@@ -48,7 +54,7 @@ size_t tables_present(const char *names[TABLES_MAX])
     size_t count = 0;
 
     for (int id = 0; id < PMU_IDS && count < TABLES_MAX - 1; id++) {
-        if (!pmu_info(id, &pmu) || !pmu.is_present || pmu.type != PFM_PMU_TYPE_CORE)
+        if (!pmu_info(id, &pmu) || !pmu.is_present || !is_core(&pmu))
             continue;
         if (strcmp(pmu.name, ARCHITECTURAL) == 0)
             architectural = true;
@@ -168,7 +174,7 @@ static int explain_unknown(const char *name, struct text *why)
         return -ENOENT;
     if (pmu.type == PFM_PMU_TYPE_UNCORE)
         return refuse_uncore(why);
-    if (pmu.is_present || pmu.type != PFM_PMU_TYPE_CORE)
+    if (pmu.is_present || !is_core(&pmu))
         return -ENOENT;
     return text_fail(why, -ENODEV, "%s is the table of another processor; see pmdapapi --list",
                      pmu.name);

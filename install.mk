@@ -1,0 +1,54 @@
+# make install and make uninstall, in the places that PCP's configuration names.
+#
+# As PCP's packages do, it keeps programs under /usr and settings under /etc, with links to them
+# from PCP_VAR_DIR, where PCP looks.
+
+-include $(or $(PCP_CONF),$(PCP_DIR)/etc/pcp.conf)
+
+AGENT_LINKS := $(PCP_PMDAS_DIR)/hwpapi
+AGENT_DIR := $(or $(PCP_PMDASADM_DIR),$(PCP_PMDAS_DIR))/hwpapi
+AGENT_DATA := domain.h pmns root
+AGENT_FILES := pmdapapi Install Remove $(AGENT_DATA)
+CONFIG := $(DESTDIR)$(PCP_SYSCONF_DIR)/hwpapi/papi.conf
+# Below both PCP_SYSCONF_DIR and PCP_VAR_DIR/config. In share/ they lack the hwpapi/.
+SETTINGS := derived/hwpapi.conf pmchart/PAPI pmieconf/hwpapi/not_counting pmlogconf/hwpapi/counters
+PMREP := $(DESTDIR)$(PCP_SYSCONF_DIR)/pmrep/hwpapi.conf
+MANUAL := $(DESTDIR)$(PCP_MAN_DIR)/man1/pmdapapi.1
+SHARED := $(DESTDIR)$(PCP_SHARE_DIR)/hwpapi
+
+# $(call link,FILE,LINK)
+link = $(if $(filter $1,$2),true,install -d $(DESTDIR)$(dir $2) && ln -sf $1 $(DESTDIR)$2)
+
+define newline
+
+
+endef
+
+.PHONY: install uninstall has-pcp
+
+has-pcp:
+	@test -n "$(PCP_PMDAS_DIR)" || { echo "No /etc/pcp.conf: install PCP first" >&2; exit 1; }
+
+install: all has-pcp
+	install -D -t $(DESTDIR)$(AGENT_DIR) $(BUILD)/pmdapapi Install Remove
+	install -m 644 -t $(DESTDIR)$(AGENT_DIR) $(AGENT_DATA)
+	$(foreach f,$(AGENT_FILES),$(call link,$(AGENT_DIR)/$f,$(AGENT_LINKS)/$f)$(newline))
+	$(call link,$(AGENT_DIR)/pmdapapi,$(PCP_BIN_DIR)/pmdapapi)
+	test -e $(CONFIG) || install -D -m 644 share/papi.conf $(CONFIG)
+	$(foreach f,$(SETTINGS),\
+		install -D -m 644 share/$(subst /hwpapi/,/,$f) $(DESTDIR)$(PCP_SYSCONF_DIR)/$f$(newline)\
+		$(call link,$(PCP_SYSCONF_DIR)/$f,$(PCP_VAR_DIR)/config/$f)$(newline))
+	install -D -m 644 share/pmrep/hwpapi.conf $(PMREP)
+	install -D -m 644 share/pmdapapi.1 $(MANUAL)
+	install -D -m 644 -t $(SHARED)/grafana share/grafana/*.json
+
+# An edited papi.conf stays.
+uninstall: has-pcp
+	rm -rf $(DESTDIR)$(AGENT_DIR) $(DESTDIR)$(AGENT_LINKS) $(SHARED)
+	rm -f $(DESTDIR)$(PCP_BIN_DIR)/pmdapapi $(PMREP) $(MANUAL)
+	rm -f $(SETTINGS:%=$(DESTDIR)$(PCP_SYSCONF_DIR)/%) $(SETTINGS:%=$(DESTDIR)$(PCP_VAR_DIR)/config/%)
+	! cmp -s share/papi.conf $(CONFIG) || rm $(CONFIG)
+	for directory in $(dir $(CONFIG)) $(DESTDIR)$(PCP_SYSCONF_DIR)/pm*conf/hwpapi \
+		$(DESTDIR)$(PCP_VAR_DIR)/config/pm*conf/hwpapi; do \
+		test ! -d $$directory || rmdir --ignore-fail-on-non-empty $$directory; \
+	done

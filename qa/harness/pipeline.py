@@ -1,0 +1,83 @@
+"""The programs downstream of pmcd: pmlogger, pmproxy's REST API, redis-server and Prometheus."""
+import contextlib
+import http.client
+import json
+import threading
+import time
+import urllib.parse
+
+from harness import TOP, wait_for
+from harness.stack import free_port
+
+EVERYTHING = "enable = group:ipc group:cache group:tlb group:branch group:stalls group:flops\n"
+
+
+def get(url, **parameters):
+    """Not with urllib: asked to close the connection, pmproxy 6 cuts long replies short."""
+    place = urllib.parse.urlsplit(url)
+    with contextlib.closing(http.client.HTTPConnection(place.netloc, timeout=30)) as server:
+        server.request("GET", f"{place.path}?{urllib.parse.urlencode(parameters)}")
+        reply = server.getresponse()
+        body = reply.read().decode()
+    if reply.status != 200:
+        raise OSError(f"{url}: {reply.status}: {body}")
+    return json.loads(body) if body[:1] in "[{" else body
+
+
+@contextlib.contextmanager
+def running(*sims):
+    """Lets the simulated clocks move meanwhile."""
+    done = threading.Event()
+
+    def move():
+        while not done.wait(0.02):
+            for sim in sims:
+                sim.advance(1)
+
+    mover = threading.Thread(target=move)
+    mover.start()
+    try:
+        yield
+    finally:
+        done.set()
+        mover.join()
+
+
+def serve_pmlogger(stack, archive, interval):
+    """As user pcp, recording the metrics of the shipped pmlogconf group."""
+    group = (TOP / "share/pmlogconf/counters").read_text()
+    config = stack.dir / "pmlogger.conf"
+    config.write_text(f"log mandatory on {interval} {{{group[group.index(chr(10) * 2):]}}}\n")
+    logger = stack.serve("pmlogger", "-h", stack.host, "-c", config, "-l", f"{archive}.log", archive,
+                         user="pcp", env={"PMLOGGER_PORT": str(free_port())})
+    wait_for(archive.with_suffix(".index").exists, "pmlogger")
+    return logger
+
+
+def await_samples(archive, count=3):
+    for _ in range(count):
+        size = archive.with_suffix(".0").stat().st_size
+        wait_for(lambda: archive.with_suffix(".0").stat().st_size > size, "pmlogger to record")
+
+
+def serve_series(stack, archives):
+    """redis-server, and a pmproxy that loads the archives below that directory into it."""
+    port = free_port()
+    stack.serve("redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", port=port)
+    url = stack.serve_pmproxy(
+        f"[pmproxy]\nsecure.enabled = false\n[redis]\nenabled = true\nservers = 127.0.0.1:{port}\n"
+        f"[discover]\nenabled = true\npath = {archives}\n[pmsearch]\nenabled = false\n"
+        "[pmseries]\nenabled = true\n")
+    wait_for(lambda: "setup" in (stack.dir / "log/pmproxy.log").read_text(), "pmproxy to reach redis")
+    time.sleep(1)
+    return url, port
+
+
+def serve_prometheus(stack, pmproxy):
+    port = free_port()
+    (stack.dir / "prometheus.yml").write_text(json.dumps({"scrape_configs": [{
+        "job_name": "pcp", "scrape_interval": "1s", "params": {"names": ["papi"]},
+        "static_configs": [{"targets": [pmproxy.removeprefix("http://")]}]}]}))
+    stack.serve("prometheus", f"--config.file={stack.dir}/prometheus.yml",
+                f"--storage.tsdb.path={stack.dir}/tsdb", f"--web.listen-address=127.0.0.1:{port}", port=port)
+    return f"http://127.0.0.1:{port}"

@@ -1,0 +1,131 @@
+"""Install, Remove, make install, the package and the README's commands."""
+import os
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD, ENV, TOP, run
+from harness.namespace import checkout, isolated
+
+COUNTS = f"""
+pmstore papi.control.enable page-faults
+{BUILD}/workload faults $(taskset -cp $$ | grep -o '[0-9]*$') 50000
+test $(value papi.native.total) -ge 50000
+"""
+
+
+def test_install_from_a_clone_restart_and_remove(scratch):
+    output = isolated(f"""
+        list() {{ find /etc/pcp /usr/lib/pcp /usr/share/pcp /usr/bin /var/lib/pcp/pmdas /usr/share/man/man1 \\
+                       /var/lib/pcp/config -ipath '*papi*' ! -name 'papi_*' ! -name 'PAPI_*' ! -name '*libpapi*'; }}
+        list >before
+        git clone -q {checkout(scratch())} clone
+        clone/Install
+        test -z "$(git -C clone status --porcelain --ignored)"
+        {COUNTS}
+        test "$(ps -o user= -C pmdapapi)" = pcp
+        restart_pmcd
+        test "$(value papi.control.status)" = '"running: perf::page-faults"'
+        man -w pmdapapi
+
+        echo 'enable = cs' >>/etc/pcp/hwpapi/papi.conf
+        clone/Install
+        test "$(value papi.control.enable)" = '"perf::context-switches"'
+        test $(grep -c ^hwpapi /etc/pcp/pmcd/pmcd.conf) = 1
+
+        (cd /var/lib/pcp/pmdas/hwpapi && ./Remove && test ! -e ../../config/pmda/papi.state)
+        test -z "$(pminfo -f 2>&1 >/dev/null | grep papi)"
+        (cd /var/lib/pcp/pmdas/hwpapi && ./Install)
+        test "$(value papi.control.state)" = 1
+
+        pmlogconf -c pmlogger.conf
+        grep -q papi.L2_TCM pmlogger.conf
+        pmieconf -f pmie.conf -cF
+        grep -q 'papi.control.state.*== 3' pmie.conf
+
+        clone/Remove
+        test -z "$(grep hwpapi /etc/pcp/pmcd/pmcd.conf; pgrep -r S,R pmdapapi; pminfo papi.control 2>&-)"
+        test "$(list | grep -vFxf before | xargs)" = '/etc/pcp/hwpapi /etc/pcp/hwpapi/papi.conf'
+    """, scratch())
+    assert "Countable presets:" in output and "Next: sudo pmstore papi.control.enable group:" in output
+
+
+def test_make_install_and_uninstall_with_destdir(scratch):
+    root = scratch()
+    run("make", "-C", TOP, "-o", "all", "install", f"DESTDIR={root}")
+    installed = {str(path.relative_to(root)) for path in root.rglob("*") if not path.is_dir()}
+    assert {"var/lib/pcp/pmdas/hwpapi/pmdapapi", "etc/pcp/hwpapi/papi.conf", "etc/pcp/pmrep/hwpapi.conf",
+            "usr/share/man/man1/pmdapapi.1", "var/lib/pcp/config/derived/hwpapi.conf"} < installed
+    for name in installed:
+        assert not (root / name).is_symlink() or os.readlink(root / name)[1:] in installed
+    run("make", "-C", TOP, "uninstall", f"DESTDIR={root}")
+    assert [path for path in root.rglob("*") if not path.is_dir()] == []
+
+
+def test_the_debian_package(scratch):
+    isolated(f"""
+        git clone -q {checkout(scratch())} clone
+        (cd clone && dpkg-buildpackage -us -uc)
+        lintian --allow-root --fail-on error *.changes
+        rm -rf clone
+        dpkg -i pcp-pmda-hwpapi_*.deb
+        /var/lib/pcp/pmdas/hwpapi/Install
+        {COUNTS}
+        test "$(pmdapapi --version)" = "pmdapapi $(dpkg-query -W -f '${{Version}}' pcp-pmda-hwpapi)"
+        dpkg --purge pcp-pmda-hwpapi
+        test -z "$(grep hwpapi /etc/pcp/pmcd/pmcd.conf; ls -d /var/lib/pcp/pmdas/hwpapi /etc/pcp/hwpapi 2>&-)"
+    """, scratch())
+
+
+def test_the_man_page_has_no_faults_and_names_every_option():
+    page = run("man", "--warnings", "-l", TOP / "share/pmdapapi.1", env={"LC_ALL": "C.UTF-8"})
+    assert page.stderr == ""
+    for option in re.findall(r"(?<= )--?[a-zA-Z]+", run(BUILD / "pmdapapi", "--help").stdout):
+        assert option in page.stdout
+
+
+def test_the_commands_of_the_readme(scratch, machine):
+    """Once it is installed, the agent is moved onto the simulated PMU, so that presets count."""
+    blocks = re.findall(r"```sh\n(.*?)```", (TOP / "README.md").read_text(), re.S)
+    commands = [line for line in "".join(blocks).splitlines() if not line.startswith("qa/check")]
+    words = " ".join(f"{key}={value}" for key, value in machine().env.items())
+    simulate = f"""
+        sed -i '/^hwpapi/s|binary|binary /usr/bin/env {words}|' /etc/pcp/pmcd/pmcd.conf
+        restart_pmcd"""
+    script = "\n".join(line + simulate * ("./Install" in line) for line in commands)
+    output = isolated(f"git clone -q {checkout(scratch())} clone\ncd clone\n{script}", scratch())
+    assert len(commands) >= 6 and "A workload is now pinned" in output and "IPC" in output
+
+
+def demo_processes(output):
+    directory = re.search(r"/tmp/pmdapapi-demo\.\w+", output)[0]
+    return Path(directory), run("pgrep", "-f", f"[/]{directory[1:]}", check=False).stdout.split()
+
+
+def test_the_demo_shows_its_workload_and_can_be_kept():
+    output = run(TOP / "scripts/demo", "--keep").stdout
+    directory, _ = demo_processes(output)
+    try:
+        rates = [tuple(map(int, row)) for row in re.findall(r"^ +(\d+) +(\d+) *$", output, re.M)]
+        assert len(rates) >= 3 and all(busy > 10_000 for _, busy in rates)
+        assert "running" in run("sh", "-c", f". {directory}/env; pminfo -f papi.control.status").stdout
+    finally:
+        run("sh", "-c", output.splitlines()[-1])
+
+
+def test_the_demo_cleans_up_after_ctrl_c():
+    before = set(Path("/tmp").glob("pmdapapi-demo.*"))
+    with subprocess.Popen([TOP / "scripts/demo"], env=ENV, stdout=subprocess.PIPE, text=True,
+                          start_new_session=True,
+                          preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as demo:
+        next(line for line in demo.stdout if "pmval" in line)
+        (made,) = set(Path("/tmp").glob("pmdapapi-demo.*")) - before
+        assert demo_processes(str(made))[1]
+        os.killpg(demo.pid, signal.SIGINT)
+        assert demo.wait() in (130, -signal.SIGINT)
+    assert not made.exists() and demo_processes(str(made))[1] == []
+    with pytest.raises(ProcessLookupError):
+        os.killpg(demo.pid, 0)
