@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // pmdapapi: a Performance Co-Pilot agent for hardware performance counters.
+#include <malloc.h>
 #include <signal.h>
 
 #include "base/log.h"
@@ -8,7 +9,7 @@
 #include "domain.h"
 #include "pcp/agent.h"
 
-enum { EXIT_USAGE = 2 };
+enum { EXIT_USAGE = 2, HEAP_KEPT = 8 << 20 };
 
 // The first four are in the order of their long options.
 enum mode { MODE_LIST, MODE_CHECK, MODE_VERSION, MODE_HELP, MODE_SERVE };
@@ -86,13 +87,16 @@ static int serve(struct service *service, const struct options *options, pmdaInt
     if (service_drop_privileges(service, options->user, why))
         return EXIT_FAILURE;
     // pmcd waits only 3 s for the handshake, so what may be slow comes after it.
-    bool connected = agent_connect(dispatch, service) == 0;
-    if (connected) {
+    int error = agent_connect(dispatch, service);
+    if (!error) {
         service_restore(service, options->state);
-        agent_serve(dispatch);
+        error = agent_serve(dispatch);
     }
     agent_close();
-    return connected ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (error)
+        return text_fail(why, EXIT_FAILURE, "cannot serve pmcd, which should start the agent: %s",
+                         pmErrStr(error));
+    return EXIT_SUCCESS;
 }
 
 static int run(const struct options *options, pmdaInterface *dispatch, struct text *why)
@@ -135,6 +139,9 @@ int main(int argc, char **argv)
     if (options.mode == MODE_SERVE) {
         // A limit on file size must cost only the log line or the save.
         signal(SIGXFSZ, SIG_IGN);
+        // Or a large machine's replies would be given back to the kernel after every fetch.
+        mallopt(M_MMAP_THRESHOLD, HEAP_KEPT);
+        mallopt(M_TRIM_THRESHOLD, HEAP_KEPT);
         pmdaOpenLog(&dispatch);
         log_to(log_to_pcp);
     }

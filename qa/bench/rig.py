@@ -1,6 +1,7 @@
 """One private pmcd with every contestant of the benchmark, all counting the same kernel events."""
 import re
 import subprocess
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,7 +19,7 @@ AGENTS = (PERF, PAPI, PEER)
 @dataclass
 class Contestant:
     line: str  # of pmcd.conf
-    metrics: list[str]
+    metrics: str  # separated by commas
 
 
 def contestants(home: Path, count: int) -> dict[str, Contestant]:
@@ -37,14 +38,14 @@ def contestants(home: Path, count: int) -> dict[str, Contestant]:
     def ours(name: str, domain: int, prefix: str) -> Contestant:
         return Contestant(
             f"{name} {domain} pipe binary {prefix} {BUILD}/pmdapapi -d {domain} -c {home}/{name}.conf "
-            f"-s {home}/tmp/{name}.state -l {name}.log", [f"{name}_engine.native.percpu"])
+            f"-s {home}/tmp/{name}.state -l {name}.log", f"{name}_engine.native.percpu")
 
     return {
         PERF: ours("perf", 382, ""),
         PAPI: ours("papi", 383, f"/usr/bin/env LD_PRELOAD={BUILD}/remap.so LIBPFM_FORCE_PMU=skx"),
         PEER: Contestant(f"perfevent 127 pipe binary {PMDAS}/perfevent/pmdaperfevent -d 127",
-                         [f"perfevent.hwcounters.{name.replace(':', '_')}.value" for name in names]),
-        FLOOR: Contestant(f"trivial 250 pipe binary {home}/pmdatrivial -d 250", ["trivial.time"]),
+                         ",".join(f"perfevent.hwcounters.{name.replace(':', '_')}.value" for name in names)),
+        FLOOR: Contestant(f"trivial 250 pipe binary {home}/pmdatrivial -d 250", "trivial.time"),
     }
 
 
@@ -68,7 +69,7 @@ class Rig:
             "".join(self.contestants[name].line + "\n" for name in names))
         self.pmcd = subprocess.Popen(
             ["taskset", "-c", "0", self.stack.dir / "run-pmcd", str(self.stack.port)], env=ENV)
-        while self.client("fetch", 1, 1, *self.contestants[names[0]].metrics).wait():
+        while self.fetch(names[:1], 1).wait():
             assert self.pmcd.poll() is None, f"pmcd has ended: see {self.stack.dir}/log"
 
     def stop(self) -> None:
@@ -76,14 +77,14 @@ class Rig:
             self.pmcd.terminate()
             self.pmcd.wait()
 
-    def client(self, *arguments: object, cpu: int = 0) -> "subprocess.Popen[str]":
+    def client(self, *arguments: object) -> "subprocess.Popen[str]":
         return subprocess.Popen(
-            ["taskset", "-c", str(cpu), str(BUILD / "bench-client"), *map(str, arguments)], text=True,
+            ["taskset", "-c", "0", str(BUILD / "bench-client"), *map(str, arguments)], text=True,
             env={**ENV, **self.stack.env, "PCP_DERIVED_CONFIG": ""}, stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT)
 
-    def fetch(self, name: str, count: int, pause: int = 0) -> "subprocess.Popen[str]":
-        return self.client("fetch", count, pause, *self.contestants[name].metrics)
+    def fetch(self, names: Sequence[str], count: int, how: str = "fetch") -> "subprocess.Popen[str]":
+        return self.client(how, count, *(self.contestants[name].metrics for name in names))
 
     def pid(self, name: str) -> int:
         assert self.pmcd

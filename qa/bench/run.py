@@ -18,23 +18,22 @@ from harness import BUILD, run
 from harness.sim import Sim
 from harness.stack import Stack
 
-ROUNDS, FETCHES = 21, 500
+ROUNDS, FETCHES = 11, 1000
 OTHER_CPUS = range(1, os.cpu_count() or 1)
 Rounds = dict[str, list[float]]
 
 
-def result(process: "subprocess.Popen[str]") -> float:
+def results(process: "subprocess.Popen[str]") -> list[float]:
     output = process.communicate()[0]
     assert process.returncode == 0, output
-    return float(output)
+    return [float(word) for word in output.split()]
 
 
-def interleave(measures: dict[str, Callable[[], float]], rounds: int = ROUNDS) -> Rounds:
-    found: Rounds = {name: [] for name in measures}
-    for turn in range(rounds):
-        names = list(measures)
-        for name in names[turn % len(names):] + names[:turn % len(names)]:
-            found[name].append(measures[name]())
+def interleave(names: Sequence[str], measure: Callable[[str], float]) -> Rounds:
+    found: Rounds = {name: [] for name in names}
+    for turn in range(ROUNDS):
+        for name in (*names[turn % len(names):], *names[:turn % len(names)]):
+            found[name].append(measure(name))
     return found
 
 
@@ -82,22 +81,15 @@ def load(busy: bool) -> Iterator[None]:
             spinner.wait()
 
 
-def for_each(names: Sequence[str], measure: Callable[[str], float]) -> dict[str, Callable[[], float]]:
-    def bound(name: str) -> Callable[[], float]:
-        return lambda: measure(name)
-
-    return {name: bound(name) for name in names}
-
-
 def fetch_times() -> None:
     table("Events", "Other CPUs", "Floor, µs", "Bare read, µs",
           *(f"{name}, µs above the floor" for name in reversed(AGENTS)))
     for events in (1, 4, 8):
         for busy in (False, True):
             with rig_with(events) as rig, load(busy):
-                times = interleave({
-                    **for_each((*AGENTS, FLOOR), lambda name: result(rig.fetch(name, FETCHES))),
-                    "bare": lambda: result(rig.client("bare", FETCHES, *rig.configs))})
+                rounds = [results(rig.fetch((*AGENTS, FLOOR), FETCHES)) +
+                          results(rig.client("bare", FETCHES, *rig.configs)) for _ in range(ROUNDS)]
+            times = {name: [each[i] for each in rounds] for i, name in enumerate((*AGENTS, FLOOR, "bare"))}
             above = {name: [time - floor for time, floor in zip(times[name], times[FLOOR])]
                      for name in AGENTS}
             row(events, "busy" if busy else "idle", figure(times[FLOOR]), figure(times["bare"]),
@@ -121,17 +113,13 @@ def wake_ups(pid: int) -> float:
 
 
 def system_calls(rig: Rig, name: str) -> float:
-    """By the difference between a long run and a short one, which leaves out connecting."""
-    def traced(fetches: int) -> int:
-        log = rig.stack.dir / "strace"
-        with subprocess.Popen(["strace", "-o", log, "-p", str(rig.pid(name))],
-                              stderr=subprocess.PIPE) as tracer:
-            assert tracer.stderr and b"attached" in tracer.stderr.readline()
-            result(rig.fetch(name, fetches))
-            tracer.terminate()
-        return len(log.read_text().splitlines())
-
-    return (traced(300) - traced(100)) / 200
+    """The median number from one reply to the next."""
+    log = rig.stack.dir / "strace"
+    with subprocess.Popen(["strace", "-o", log, "-p", str(rig.pid(name))], stderr=subprocess.PIPE) as tracer:
+        assert tracer.stderr and b"attached" in tracer.stderr.readline()
+        results(rig.fetch([name], 200))
+        tracer.terminate()
+    return statistics.median(between.count("\n") for between in log.read_text().split("write("))
 
 
 def start_up(rig: Rig, name: str) -> float:
@@ -142,11 +130,13 @@ def start_up(rig: Rig, name: str) -> float:
     return 1000 * (time.monotonic() - began)
 
 
-def slowdown(rig: Rig, name: str, hertz: int) -> float:
-    fetching = rig.fetch(name, 2 * hertz, 900_000 // hertz)
-    lost = result(rig.client("loop", 2, cpu=OTHER_CPUS[-1]))
-    result(fetching)
-    return lost
+def interrupts(rig: Rig, name: str) -> float:
+    def calls() -> int:
+        return int(re.findall(r"CAL:(.*)", Path("/proc/interrupts").read_text())[0].split()[OTHER_CPUS[-1]])
+
+    before = calls()
+    results(rig.fetch([name], 4950))  # and 50 to warm up
+    return (calls() - before) / 5000
 
 
 def costs() -> None:
@@ -154,48 +144,70 @@ def costs() -> None:
     table("With 8 events", *order)
     with rig_with(8) as rig:
         row("System calls per fetch", *(f"{system_calls(rig, name):.0f}" for name in order))
+        with load(True):
+            row("Interrupts of another CPU per fetch", *(f"{interrupts(rig, name):.1f}" for name in order))
         row("Wake-ups per second, unasked", *(f"{wake_ups(rig.pid(name)):.0f}" for name in order))
         row("Resident memory, kB", *(status(rig.pid(name), "VmRSS") for name in order))
         for hertz in (1, 100):
-            lost = interleave(for_each((*order, FLOOR), lambda name: slowdown(rig, name, hertz)), 9)
+            lost = [results(rig.fetch((*order, FLOOR), hertz, "paced")) for _ in range(ROUNDS)]
             row(f"Slowdown of a pinned loop at {hertz} Hz, % above the floor's",
-                *(figure([each - floor for each, floor in zip(lost[name], lost[FLOOR])], 3)
-                  for name in order))
-        times = interleave(for_each(order, lambda name: start_up(rig, name)), 9)
+                *(figure([each[i] - each[-1] for each in lost], 2) for i in range(len(order))))
+        times = interleave(order, lambda name: start_up(rig, name))
         row("Start of pmcd to first answer, ms", *(figure(times[name], 0) for name in order))
 
 
-def simulated(cpus: int, engine: str) -> tuple[list[float], list[float], int]:
-    """Times of enabling in ms and of fetching in µs, and memory in kB."""
+@contextlib.contextmanager
+def simulated(cpus: int, engine: str) -> Iterator[Stack]:
     with directory() as sim_home, directory() as home:
         sim = Sim(sim_home, cpus=cpus, counters=16)
-        stack = Stack(home, f"engine = {engine}", env=sim.env, sanitized=False, wrapper="taskset -c 0")
-        selection = " ".join(f"inst_retired:any_p:c={mask}" for mask in range(16))
-        enables, fetches = [], []
+        stack = Stack(home, f"engine = {engine}", env=sim.env, sanitized=False)
         try:
             stack.start()
-            for _ in range(7):
-                stack.store(disable="all")
-                began = time.monotonic()
-                stack.store(enable=selection)
-                enables.append(1000 * (time.monotonic() - began))
-                sim.advance(1)
-                fetches.append(float(stack.tool("taskset", "-c", 0, BUILD / "bench-client", "fetch", 50, 0,
-                                                "papi.native.percpu").stdout))
-            return enables, fetches, status(stack.pid, "VmRSS")
+            for pid in (stack.pid, stack.pmcd.pid):
+                os.sched_setaffinity(pid, {0})
+            yield stack
         finally:
             stack.finish()
 
 
+def enable_time(stack: Stack) -> float:
+    stack.store(disable="all")
+    began = time.monotonic()
+    stack.store(enable=" ".join(f"inst_retired:any_p:c={mask}" for mask in range(16)))
+    return 1000 * (time.monotonic() - began)
+
+
+def fetch_time(stack: Stack, metric: str) -> float:
+    return float(stack.tool("taskset", "-c", 0, BUILD / "bench-client", "fetch", 50, metric).stdout)
+
+
+def agent_time(stack: Stack) -> float:
+    """Its own processor time in µs for a fetch of every CPU's values."""
+    def used() -> int:
+        return int(Path(f"/proc/{stack.pid}/schedstat").read_text().split()[0])
+
+    before = used()
+    fetch_time(stack, "papi.native.percpu")
+    return (used() - before) / 1000 / 100  # half of the fetches warm up
+
+
 def scaling() -> None:
-    table("Simulated, 16 events", "CPUs", "Enable, ms", "Fetch of every value, µs", "Resident memory, kB")
+    table("Simulated, 16 events", "CPUs", "Enable, ms", "Fetch of the totals, µs",
+          "Fetch of every CPU's values, µs", "Of that in the agent, µs", "Resident memory, kB")
+    sizes = ("64", "256", "640")
     for engine, name in (("papi", PAPI), ("perf", PERF)):
-        found = {cpus: simulated(cpus, engine) for cpus in (64, 256, 640)}
-        for cpus, (enables, fetches, memory) in found.items():
-            row(name, cpus, figure(enables), figure(fetches, 0), memory)
-        row(name, "640 against 64", *(
-            f"{statistics.median(found[640][i]) / statistics.median(found[64][i]):.1f} ×" for i in (0, 1)),
-            f"{found[640][2] / found[64][2]:.1f} ×")
+        with contextlib.ExitStack() as exits:
+            stacks = {cpus: exits.enter_context(simulated(int(cpus), engine)) for cpus in sizes}
+            enables = interleave(sizes, lambda cpus: enable_time(stacks[cpus]))
+            totals = interleave(sizes, lambda cpus: fetch_time(stacks[cpus], "papi.native.total"))
+            values = interleave(sizes, lambda cpus: fetch_time(stacks[cpus], "papi.native.percpu"))
+            own = interleave(sizes, lambda cpus: agent_time(stacks[cpus]))
+            memory = {cpus: [status(stacks[cpus].pid, "VmRSS")] for cpus in sizes}
+        for cpus in sizes:
+            row(name, cpus, figure(enables[cpus]), *(figure(each[cpus], 0) for each in (totals, values, own)),
+                *memory[cpus])
+        row(name, "640 against 64", *(f"{statistics.median(each['640']) / statistics.median(each['64']):.1f} ×"
+                                      for each in (enables, totals, values, own, memory)))
 
 
 def main() -> None:
@@ -203,7 +215,7 @@ def main() -> None:
         sys.exit("The benchmark needs root, two CPUs and libpfm4's x86 tables.")
     model = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
     print(f"{model}, {os.cpu_count()} CPUs, Linux {os.uname().release.split('-')[0]}, "
-          f"{run('pminfo', '--version').stdout.strip().replace('pminfo version', 'PCP')}")
+          f"PCP {run('pminfo', '--version').stderr.split()[-1]}")
     parts = {"fetch": fetch_times, "costs": costs, "scaling": scaling}
     for name in sys.argv[1:] or parts:
         parts[name]()

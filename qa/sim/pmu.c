@@ -180,9 +180,10 @@ long pmu_read(struct pmu_event *event, void *buffer, size_t size)
     const struct pmu_cpu *cpu = &pmu.cpus[event->cpu];
     bool grouped = event->attr.read_format & PERF_FORMAT_GROUP;
     const struct pmu_event *timed = grouped ? event->leader : event;
-    uint64_t words[3 + GROUPS_MAX] = {grouped ? 0 : event->count};
+    uint64_t words[3 + GROUPS_MAX];
     size_t count = 1;
 
+    words[0] = grouped ? 0 : event->count;
     if (event->cpu < PMU_CPUS)
         pmu.board->reads[event->cpu]++;
     if (cpu->read_error || event->evicted)

@@ -148,7 +148,7 @@ def test_system_calls_of_a_fetch(start, metrics, reads):
 
 
 def test_allocations_of_a_fetch(start, scratch):
-    """The agent makes none of its own. libpcp makes one for each value and a few for the request."""
+    """One for each metric, and a few in libpcp for the request, however many values there are."""
     tally = scratch() / "allocations"
     tally.write_bytes(bytes(8))
     stack = start("enable = group:kernel", sanitized=False,
@@ -161,7 +161,7 @@ def test_allocations_of_a_fetch(start, scratch):
             stack.fetch("native.percpu")
         return round((int.from_bytes(tally.read_bytes(), sys.byteorder) - before) / 100)
 
-    assert 6 * os.cpu_count() <= allocations() <= 6 * os.cpu_count() + 7
+    assert 1 <= allocations() <= 7
 
 
 def test_nothing_wakes_the_agent_while_nobody_fetches(start):

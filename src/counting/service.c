@@ -80,10 +80,11 @@ int service_commit(struct service *service, struct change *change, struct text *
 
 int service_timeout(const struct service *service)
 {
-    uint64_t due = counting_due(&service->counting), now = clock_now();
+    uint64_t due = counting_due(&service->counting);
 
     if (due == NEVER)
         return -1;
+    uint64_t now = clock_now();
     uint64_t wait = due > now ? (due - now + MILLISECOND - 1) / MILLISECOND : 0;
     return wait > INT_MAX ? INT_MAX : (int)wait;
 }
@@ -98,5 +99,6 @@ void service_work(struct service *service, bool news)
         if (hotplug_read(&service->hotplug, &lost))
             counting_hotplug(&service->counting, &lost);
     }
-    counting_work(&service->counting);
+    if (counting_due(&service->counting) != NEVER)
+        counting_work(&service->counting);
 }

@@ -173,6 +173,9 @@ void station_read(struct counting *counting, int cpu)
     if (!station->meter || station->error || station->round == counting->round)
         return;
     station->round = counting->round;
+    // Each tally is in an array of its own, and can come from memory while the kernel answers.
+    for (size_t i = 0; i < station->count; i++)
+        __builtin_prefetch(&station->events[i]->tallies[cpu], 1);
     int error = station->meter->engine->read(station->meter);
     if (error) {
         if (!went_offline(counting, cpu))

@@ -24,10 +24,22 @@ static tally_balance weigh(const struct formula *formula, const struct sample *s
     return sum * FRACTIONS;
 }
 
+// Moves the whole counts of the balance into the total.
+static void settle(struct tally *tally, int32_t divisor)
+{
+    if (tally->balance < FRACTIONS)
+        return;
+    // Nearly every divisor is 1, and a division this wide is slow.
+    wide whole = (wide)tally->balance / FRACTIONS;
+    if (divisor > 1)
+        whole /= (uint32_t)divisor;
+    tally->total += (uint64_t)whole;
+    tally->balance -= (tally_balance)whole * divisor * FRACTIONS;
+}
+
 void tally_add(struct tally *tally, const struct formula *formula, const struct sample *sample)
 {
     tally_balance amount = weigh(formula, sample);
-    tally_balance unit = (tally_balance)formula->divisor * FRACTIONS;
 
     tally->enabled += sample->enabled;
     tally->running += sample->running;
@@ -39,12 +51,7 @@ void tally_add(struct tally *tally, const struct formula *formula, const struct 
         tally->unseen = 0;
     }
     tally->balance += amount;
-    if (tally->balance >= unit) {
-        tally_balance whole = tally->balance / unit;
-
-        tally->total += (uint64_t)whole;
-        tally->balance -= whole * unit;
-    }
+    settle(tally, formula->divisor);
 }
 
 void tally_reset(struct tally *tally)

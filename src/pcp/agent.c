@@ -33,7 +33,6 @@ int agent_connect(pmdaInterface *dispatch, struct service *service)
     dispatch->version.seven.store = store_controls;
     dispatch->version.seven.text = help_text;
     dispatch->version.seven.attribute = on_attribute;
-    pmdaSetFetchCallBack(dispatch, fetch_value);
     pmdaSetLabelCallBack(dispatch, labels_of_instance);
     pmdaSetEndContextCallBack(dispatch, on_context_end);
     pmdaSetCommFlags(dispatch, PMDA_FLAG_AUTHORIZE);
@@ -44,7 +43,7 @@ int agent_connect(pmdaInterface *dispatch, struct service *service)
     return dispatch->status;
 }
 
-void agent_serve(pmdaInterface *dispatch)
+int agent_serve(pmdaInterface *dispatch)
 {
     struct pollfd sources[] = {{.fd = __pmdaInFd(dispatch), .events = POLLIN},
                                {.fd = agent.service->hotplug.fd, .events = POLLIN}};
@@ -53,8 +52,7 @@ void agent_serve(pmdaInterface *dispatch)
         if (poll(sources, COUNT_OF(sources), service_timeout(agent.service)) < 0) {
             if (errno == EINTR)
                 continue;
-            pmNotifyErr(LOG_CRIT, "poll: %s", strerror(errno));
-            return;
+            return -errno;
         }
         // The machine's changes come first, so that no answer rests on dead counters.
         service_work(agent.service, sources[1].revents != 0);
@@ -62,7 +60,7 @@ void agent_serve(pmdaInterface *dispatch)
             continue;
         instances_refresh(&agent.instances, &agent.service->counting);
         if (__pmdaMainPDU(dispatch) < 0)
-            return;
+            return 0;
     }
 }
 
@@ -73,4 +71,5 @@ void agent_close(void)
     text_free(&agent.store_error);
     text_free(&agent.reply);
     free(agent.metrics);
+    free(agent.result);
 }

@@ -11,8 +11,10 @@ struct agent {
     struct instances instances;
     struct clients clients;
     pmdaMetric *metrics;
+    pmdaResult *result;
+    int result_room;         // in metrics
     struct text store_error; // why root's last store failed
-    struct text reply;       // a string that libpcp_pmda has yet to copy
+    struct text reply;       // the text of the answer under way
 };
 
 // Some callbacks get no argument that could lead to it.
@@ -21,5 +23,5 @@ extern struct agent agent;
 // Registers the callbacks and shakes hands with pmcd.
 int agent_connect(pmdaInterface *dispatch, struct service *service);
 // Answers pmcd, and does the service's work in between, until pmcd hangs up.
-void agent_serve(pmdaInterface *dispatch);
+int agent_serve(pmdaInterface *dispatch);
 void agent_close(void);

@@ -1,163 +1,101 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+// pmdaFetch would do, but allocates for every value, and a large machine has tens of thousands.
 #include "pcp/fetch.h"
 
-#include "counting/report.h"
+#include "base/alloc.h"
 #include "counting/totals.h"
-#include "events/library.h"
 #include "pcp/agent.h"
 #include "pcp/metrics.h"
 
-// For the getters of metrics that have no instances.
-#define NO_SUBJECT __attribute__((unused)) struct subject subject
+// For the pmValueBlock of a u64, padded to keep the next one aligned.
+enum { COUNTER_ROOM = 16 };
 
-static struct counting *counting(void)
+static bool asked_for(const pmProfile *profile, const pmdaIndom *indom, int id)
 {
-    return &agent.service->counting;
+    for (int i = 0; profile && i < profile->profile_len; i++) {
+        const pmInDomProfile *rule = &profile->profile[i];
+        bool excepted = false;
+
+        if (rule->indom != indom->it_indom)
+            continue;
+        for (int j = 0; !excepted && j < rule->instances_len; j++)
+            excepted = rule->instances[j] == id;
+        return (rule->state == PM_PROFILE_INCLUDE) != excepted;
+    }
+    return !profile || profile->state == PM_PROFILE_INCLUDE;
 }
 
-static bool give_number(struct value *value, uint64_t number)
+static pmValueBlock *fill_block(void *memory, int type, const void *bytes, size_t size)
 {
-    value->number = number;
-    return true;
+    pmValueBlock *block = memory;
+
+    block->vtype = (unsigned char)type;
+    block->vlen = (PM_VAL_HDR_SIZE + size) & PM_VAL_VLEN_MAX;
+    memcpy((char *)memory + PM_VAL_HDR_SIZE, bytes, size);
+    return block;
 }
 
-static bool give_string(struct value *value, const char *string)
+// Counters lie in `blocks`, at the end of the set. libpcp_pmda frees the set, and any strings.
+static void add_value(pmValueSet *set, char *blocks, const struct metric *metric,
+                      struct subject subject, int id)
 {
-    if (string)
-        text_add(value->string, "%s", string);
-    return string != NULL;
+    struct value value = {.string = &agent.reply};
+    pmValue *slot = set->vlist + set->numval;
+
+    if (metric->type == PM_TYPE_STRING)
+        text_cut(value.string, 0);
+    if (!metric->name)
+        subject.event = agent.service->counting.catalog.events[pmID_item(set->pmid)];
+    if (!metric->get(subject, &value))
+        return;
+    slot->inst = id;
+    if (metric->type == PM_TYPE_U64) {
+        slot->value.pval = fill_block(blocks + (size_t)set->numval * COUNTER_ROOM, PM_TYPE_U64,
+                                      &value.number, sizeof value.number);
+        set->valfmt = PM_VAL_SPTR;
+    } else if (metric->type == PM_TYPE_STRING) {
+        size_t size = value.string->length + 1;
+
+        slot->value.pval = fill_block(alloc_zeroed(1, sizeof(pmValueBlock) + size), PM_TYPE_STRING,
+                                      text_string(value.string), size);
+        set->valfmt = PM_VAL_DPTR;
+    } else {
+        slot->value.lval = (int)value.number;
+    }
+    set->numval++;
 }
 
-bool fetch_count(struct subject subject, struct value *value)
+static pmValueSet *fetch_metric(pmID pmid, const pmProfile *profile)
 {
-    if (subject.cpu < 0)
-        return totals_overall(counting(), subject.event, &value->number);
-    return totals_on_cpu(counting(), subject.event, subject.cpu, &value->number);
-}
+    const struct metric *metric = metrics_find(pmid);
+    bool single = !metric || metric->indom == PM_INDOM_NULL;
+    const pmdaIndom *indom = single ? NULL : &agent.instances.indoms[metric->indom];
+    size_t room = single ? 1 : (size_t)indom->it_numinst;
+    size_t head = sizeof(pmValueSet) + room * sizeof(pmValue);
+    pmValueSet *set = alloc_resize(NULL, 1, head + room * COUNTER_ROOM);
 
-bool fetch_selection(NO_SUBJECT, struct value *value)
-{
-    wanted_format(&counting()->wanted, &agent.service->machine.allowed, value->string);
-    return true;
-}
-
-// pmstore fetches a metric before it stores to it, and gives up if there is no value.
-bool fetch_nothing(NO_SUBJECT, struct value *value)
-{
-    return give_string(value, "");
-}
-
-bool fetch_status(NO_SUBJECT, struct value *value)
-{
-    report_status(agent.service, value->string);
-    return true;
-}
-
-bool fetch_multiplex(NO_SUBJECT, struct value *value)
-{
-    return give_number(value, counting()->wanted.multiplex);
-}
-
-bool fetch_domain(NO_SUBJECT, struct value *value)
-{
-    return give_string(value, domain_name(counting()->wanted.domain));
-}
-
-bool fetch_pause(NO_SUBJECT, struct value *value)
-{
-    return give_number(value, report_pause_left(agent.service));
-}
-
-bool fetch_error(NO_SUBJECT, struct value *value)
-{
-    return give_string(value, text_string(&agent.store_error));
-}
-
-bool fetch_state(NO_SUBJECT, struct value *value)
-{
-    return give_number(value, report_state(agent.service));
-}
-
-// 0 would claim that there is no PMU, so an agent that may not look gives no value.
-bool fetch_counters(NO_SUBJECT, struct value *value)
-{
-    int counters = ability_counters(&counting()->ability);
-
-    return counters >= 0 && give_number(value, (uint64_t)counters);
-}
-
-bool fetch_version(NO_SUBJECT, struct value *value)
-{
-    library_version(value->string);
-    return true;
-}
-
-bool fetch_presets(NO_SUBJECT, struct value *value)
-{
-    report_presets(agent.service, value->string);
-    return true;
-}
-
-bool fetch_diagnosis(NO_SUBJECT, struct value *value)
-{
-    report_limits(agent.service, " | ", value->string);
-    report_faults(agent.service, " | ", value->string);
-    return true;
-}
-
-bool fetch_cpus(struct subject subject, struct value *value)
-{
-    return give_number(value, totals_cpus(counting(), subject.event));
-}
-
-bool fetch_time_enabled(struct subject subject, struct value *value)
-{
-    return give_number(value, totals_times(counting(), subject.event).enabled);
-}
-
-bool fetch_time_running(struct subject subject, struct value *value)
-{
-    return give_number(value, totals_times(counting(), subject.event).running);
-}
-
-bool fetch_definition(struct subject subject, struct value *value)
-{
-    ability_describe(&counting()->ability, subject.event, value->string);
-    return true;
-}
-
-bool fetch_engine(struct subject subject, struct value *value)
-{
-    return give_string(value, totals_engines(counting(), subject.event));
+    *set = (pmValueSet){.pmid = pmid, .numval = metric ? 0 : PM_ERR_PMID, .valfmt = PM_VAL_INSITU};
+    if (metric && single)
+        add_value(set, (char *)set + head, metric, (struct subject){NULL, -1}, (int)PM_IN_NULL);
+    for (size_t i = 0; !single && i < room; i++)
+        if (asked_for(profile, indom, indom->it_set[i].i_inst))
+            add_value(set, (char *)set + head, metric, agent.instances.subjects[metric->indom][i],
+                      indom->it_set[i].i_inst);
+    return set;
 }
 
 int fetch_metrics(int count, pmID *pmids, pmdaResult **result, pmdaExt *pmda)
 {
-    totals_begin(counting());
-    return pmdaFetch(count, pmids, result, pmda);
-}
-
-int fetch_value(pmdaMetric *entry, unsigned instance, pmAtomValue *atom)
-{
-    const struct metric *metric = entry->m_user;
-    struct subject subject = instances_subject(counting(), entry->m_desc.indom, instance);
-    struct value value = {.string = &agent.reply};
-
-    if (!metric)
-        return PM_ERR_PMID;
-    if (!metric->name)
-        subject.event = counting()->catalog.events[pmID_item(entry->m_desc.pmid)];
-    else if (metric->indom != PM_INDOM_NULL && !subject.event)
-        return PMDA_FETCH_NOVALUES;
-    text_cut(value.string, 0);
-    if (!metric->get(subject, &value))
-        return PMDA_FETCH_NOVALUES;
-
-    if (metric->type == PM_TYPE_STRING)
-        atom->cp = (char *)text_string(value.string);
-    else if (metric->type == PM_TYPE_U32)
-        atom->ul = (uint32_t)value.number;
-    else
-        atom->ull = value.number;
-    return PMDA_FETCH_STATIC;
+    if (!agent.result || count > agent.result_room) {
+        free(agent.result);
+        agent.result = alloc_zeroed(1, sizeof *agent.result + (size_t)count * sizeof(pmValueSet *));
+        agent.result_room = count;
+    }
+    totals_begin(&agent.service->counting);
+    pmValueSet **sets = agent.result->vset;
+    for (int i = 0; i < count; i++)
+        sets[i] = fetch_metric(pmids[i], pmda->e_prof);
+    agent.result->numpmid = count;
+    *result = agent.result;
+    return 0;
 }

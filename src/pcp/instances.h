@@ -8,18 +8,21 @@
 // Their serial numbers.
 enum { INDOM_CPU, INDOM_NATIVE, INDOM_NATIVE_CPU, INDOM_EVENT, INDOM_COUNT };
 
-struct instances {
-    pmdaIndom indoms[INDOM_COUNT];
-    unsigned machine_revision, counting_revision; // that they show
-};
-
 // What an instance stands for.
 struct subject {
-    struct event *event; // NULL for a CPU, or an event that is not selected
+    struct event *event; // NULL for a CPU
     int cpu;             // -1 for the whole machine
+};
+
+struct instances {
+    pmdaIndom indoms[INDOM_COUNT];
+    struct subject *subjects[INDOM_COUNT];        // in the order of each domain's instances
+    unsigned machine_revision, counting_revision; // that they show
+    int last_found;
 };
 
 void instances_open(struct instances *instances);
 void instances_refresh(struct instances *instances, struct counting *counting);
-struct subject instances_subject(const struct counting *counting, pmInDom indom, unsigned instance);
+// NULL if there is no such instance.
+const struct subject *instances_subject(struct instances *instances, pmInDom indom, int id);
 void instances_close(struct instances *instances);

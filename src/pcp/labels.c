@@ -13,16 +13,18 @@ static void add_number(struct text *json, const char *name, int number)
 
 int labels_of_instance(pmInDom indom, unsigned instance, pmLabelSet **labels)
 {
-    struct subject subject = instances_subject(&agent.service->counting, indom, instance);
+    const struct subject *subject = instances_subject(&agent.instances, indom, (int)instance);
     struct text json = {0};
 
+    if (!subject)
+        return 0;
     // The syntax of a selection lets nothing into a name that JSON would have to escape.
-    if (subject.event)
-        text_add(&json, "\"event\":\"%s\"", subject.event->name);
-    if (subject.cpu >= 0) {
-        struct cpu_place place = machine_place(&agent.service->machine, subject.cpu);
+    if (subject->event)
+        text_add(&json, "\"event\":\"%s\"", subject->event->name);
+    if (subject->cpu >= 0) {
+        struct cpu_place place = machine_place(&agent.service->machine, subject->cpu);
 
-        add_number(&json, "cpu", subject.cpu);
+        add_number(&json, "cpu", subject->cpu);
         add_number(&json, "core", place.core);
         add_number(&json, "socket", place.socket);
         add_number(&json, "numa_node", place.numa_node);

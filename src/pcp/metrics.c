@@ -11,49 +11,49 @@
 // Users' archives hold these. Add rows; change and reuse none. Item 4 of the controls stays free.
 // clang-format off
 static const struct metric metrics[] = {
-    {NULL, CLUSTER_PRESET, 0, COUNTER, UNIT_COUNT, SINGLE, fetch_count, NULL},
-    {NULL, CLUSTER_PRESET_PERCPU, 0, COUNTER, UNIT_COUNT, INDOM_CPU, fetch_count, NULL},
-    {"native.total", CLUSTER_NATIVE, 0, COUNTER, UNIT_COUNT, INDOM_NATIVE, fetch_count, NULL},
-    {"native.percpu", CLUSTER_NATIVE, 1, COUNTER, UNIT_COUNT, INDOM_NATIVE_CPU, fetch_count, NULL},
+    {NULL, CLUSTER_PRESET, 0, COUNTER, UNIT_COUNT, SINGLE, value_count, NULL},
+    {NULL, CLUSTER_PRESET_PERCPU, 0, COUNTER, UNIT_COUNT, INDOM_CPU, value_count, NULL},
+    {"native.total", CLUSTER_NATIVE, 0, COUNTER, UNIT_COUNT, INDOM_NATIVE, value_count, NULL},
+    {"native.percpu", CLUSTER_NATIVE, 1, COUNTER, UNIT_COUNT, INDOM_NATIVE_CPU, value_count, NULL},
 
     {"control.enable", CLUSTER_CONTROL, 0, STRING(INSTANT), SINGLE,
-     fetch_selection, change_enable},
+     value_selection, change_enable},
     {"control.reset", CLUSTER_CONTROL, 1, STRING(INSTANT), SINGLE,
-     fetch_nothing, change_reset},
+     value_nothing, change_reset},
     {"control.disable", CLUSTER_CONTROL, 2, STRING(INSTANT), SINGLE,
-     fetch_nothing, change_disable},
+     value_nothing, change_disable},
     {"control.status", CLUSTER_CONTROL, 3, STRING(INSTANT), SINGLE,
-     fetch_status, NULL},
+     value_status, NULL},
     {"control.multiplex", CLUSTER_CONTROL, 5, NUMBER(INSTANT), UNIT_NONE, SINGLE,
-     fetch_multiplex, change_multiplex},
+     value_multiplex, change_multiplex},
     {"control.domain", CLUSTER_CONTROL, 6, STRING(INSTANT), SINGLE,
-     fetch_domain, change_domain},
+     value_domain, change_domain},
     {"control.pause", CLUSTER_CONTROL, 7, NUMBER(INSTANT), UNIT_SECONDS, SINGLE,
-     fetch_pause, change_pause},
+     value_pause, change_pause},
     {"control.error", CLUSTER_CONTROL, 8, STRING(INSTANT), SINGLE,
-     fetch_error, NULL},
+     value_error, NULL},
     {"control.state", CLUSTER_CONTROL, 9, NUMBER(INSTANT), UNIT_NONE, SINGLE,
-     fetch_state, NULL},
+     value_state, NULL},
 
     {"available.num_counters", CLUSTER_AVAILABLE, 0, NUMBER(DISCRETE), UNIT_COUNT, SINGLE,
-     fetch_counters, NULL},
+     value_counters, NULL},
     {"available.version", CLUSTER_AVAILABLE, 1, STRING(DISCRETE), SINGLE,
-     fetch_version, NULL},
+     value_version, NULL},
     {"available.presets", CLUSTER_AVAILABLE, 2, STRING(DISCRETE), SINGLE,
-     fetch_presets, NULL},
+     value_presets, NULL},
     {"available.diagnosis", CLUSTER_AVAILABLE, 3, STRING(INSTANT), SINGLE,
-     fetch_diagnosis, NULL},
+     value_diagnosis, NULL},
 
     {"event.cpus", CLUSTER_EVENT, 0, NUMBER(INSTANT), UNIT_COUNT, INDOM_EVENT,
-     fetch_cpus, NULL},
+     value_cpus, NULL},
     {"event.time_enabled", CLUSTER_EVENT, 1, COUNTER, UNIT_NANOSECONDS, INDOM_EVENT,
-     fetch_time_enabled, NULL},
+     value_time_enabled, NULL},
     {"event.time_running", CLUSTER_EVENT, 2, COUNTER, UNIT_NANOSECONDS, INDOM_EVENT,
-     fetch_time_running, NULL},
+     value_time_running, NULL},
     {"event.definition", CLUSTER_EVENT, 3, STRING(DISCRETE), INDOM_EVENT,
-     fetch_definition, NULL},
+     value_definition, NULL},
     {"event.engine", CLUSTER_EVENT, 4, STRING(INSTANT), INDOM_EVENT,
-     fetch_engine, NULL},
+     value_engine, NULL},
 };
 // clang-format on
 
@@ -84,7 +84,7 @@ pmdaMetric *metrics_table(void)
 
     for (const struct metric *metric = metrics; metric < metrics + COUNT_OF(metrics); metric++)
         for (unsigned item = metric->item; item < metric->item + items_of(metric); item++)
-            *entry++ = (pmdaMetric){(void *)metric,
+            *entry++ = (pmdaMetric){NULL,
                                     {pmID_build(0, metric->cluster, item), metric->type,
                                      metric->indom, metric->semantics, units[metric->unit]}};
     return table;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "counting/change.h"
-#include "pcp/fetch.h"
+#include "pcp/values.h"
 
 enum {
     CLUSTER_PRESET,
@@ -30,7 +30,7 @@ struct metric {
 };
 
 size_t metrics_count(void);
-// For pmdaInit. Each entry's m_user is its struct metric.
+// For pmdaInit.
 pmdaMetric *metrics_table(void);
 // NULL if there is no such metric.
 const struct metric *metrics_find(pmID pmid);

@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "pcp/values.h"
+
+#include "counting/report.h"
+#include "counting/totals.h"
+#include "events/library.h"
+#include "pcp/agent.h"
+
+// For the getters of metrics that have no instances.
+#define NO_SUBJECT __attribute__((unused)) struct subject subject
+
+static struct counting *counting(void)
+{
+    return &agent.service->counting;
+}
+
+static bool give_number(struct value *value, uint64_t number)
+{
+    value->number = number;
+    return true;
+}
+
+static bool give_string(struct value *value, const char *string)
+{
+    if (string)
+        text_add(value->string, "%s", string);
+    return string != NULL;
+}
+
+bool value_count(struct subject subject, struct value *value)
+{
+    if (subject.cpu < 0)
+        return totals_overall(counting(), subject.event, &value->number);
+    return totals_on_cpu(counting(), subject.event, subject.cpu, &value->number);
+}
+
+bool value_selection(NO_SUBJECT, struct value *value)
+{
+    wanted_format(&counting()->wanted, &agent.service->machine.allowed, value->string);
+    return true;
+}
+
+// pmstore fetches a metric before it stores to it, and gives up if there is no value.
+bool value_nothing(NO_SUBJECT, struct value *value)
+{
+    return give_string(value, "");
+}
+
+bool value_status(NO_SUBJECT, struct value *value)
+{
+    report_status(agent.service, value->string);
+    return true;
+}
+
+bool value_multiplex(NO_SUBJECT, struct value *value)
+{
+    return give_number(value, counting()->wanted.multiplex);
+}
+
+bool value_domain(NO_SUBJECT, struct value *value)
+{
+    return give_string(value, domain_name(counting()->wanted.domain));
+}
+
+bool value_pause(NO_SUBJECT, struct value *value)
+{
+    return give_number(value, report_pause_left(agent.service));
+}
+
+bool value_error(NO_SUBJECT, struct value *value)
+{
+    return give_string(value, text_string(&agent.store_error));
+}
+
+bool value_state(NO_SUBJECT, struct value *value)
+{
+    return give_number(value, report_state(agent.service));
+}
+
+// 0 would claim that there is no PMU, so an agent that may not look gives no value.
+bool value_counters(NO_SUBJECT, struct value *value)
+{
+    int counters = ability_counters(&counting()->ability);
+
+    return counters >= 0 && give_number(value, (uint64_t)counters);
+}
+
+bool value_version(NO_SUBJECT, struct value *value)
+{
+    library_version(value->string);
+    return true;
+}
+
+bool value_presets(NO_SUBJECT, struct value *value)
+{
+    report_presets(agent.service, value->string);
+    return true;
+}
+
+bool value_diagnosis(NO_SUBJECT, struct value *value)
+{
+    report_limits(agent.service, " | ", value->string);
+    report_faults(agent.service, " | ", value->string);
+    return true;
+}
+
+bool value_cpus(struct subject subject, struct value *value)
+{
+    return give_number(value, totals_cpus(counting(), subject.event));
+}
+
+bool value_time_enabled(struct subject subject, struct value *value)
+{
+    return give_number(value, totals_times(counting(), subject.event).enabled);
+}
+
+bool value_time_running(struct subject subject, struct value *value)
+{
+    return give_number(value, totals_times(counting(), subject.event).running);
+}
+
+bool value_definition(struct subject subject, struct value *value)
+{
+    ability_describe(&counting()->ability, subject.event, value->string);
+    return true;
+}
+
+bool value_engine(struct subject subject, struct value *value)
+{
+    return give_string(value, totals_engines(counting(), subject.event));
+}

@@ -1,0 +1,20 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The value of each metric.
+#pragma once
+
+#include "pcp/instances.h"
+
+// Where a getter puts its value: a string in `string`, a number in `number`.
+struct value {
+    struct text *string;
+    uint64_t number;
+};
+
+// Returns false if there is no value.
+typedef bool metric_getter(struct subject subject, struct value *value);
+
+metric_getter value_count;
+metric_getter value_selection, value_nothing, value_status, value_multiplex, value_domain,
+    value_pause, value_error, value_state;
+metric_getter value_counters, value_version, value_presets, value_diagnosis;
+metric_getter value_cpus, value_time_enabled, value_time_running, value_definition, value_engine;
