@@ -145,9 +145,14 @@ static void print_lost_shares(const struct schedule *schedule)
     CPU_SET((size_t)sysconf(_SC_NPROCESSORS_ONLN) - 1, &cpus);
     if (sched_setaffinity(0, sizeof cpus, &cpus))
         err(1, "sched_setaffinity");
-    for (double last = microseconds(), now; (now = microseconds()) < end; last = now)
+    double last = microseconds();
+    while (last < end) {
+        double now = microseconds();
+
         if (last > schedule->start && now - last > 1 && now - last < 100)
             lost[runner_at(schedule, last)] += now - last;
+        last = now;
+    }
     for (size_t runner = 0; runner < schedule->runners; runner++)
         printf("%f\n", lost[runner] / 1e4);
 }

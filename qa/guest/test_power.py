@@ -56,12 +56,15 @@ def test_twice_as_many_events_as_counters():
     seen = boot(f"""
         start_pmcd
         store enable 'TOT_INS TOT_CYC {others}'
-        {SPIN}
-        snapshot short {WATCHED}
-        store reset ''
         workload spin 2 {10 * LOOP}
         snapshot long {WATCHED}
+        # The short loop lasts for only six of the kernel's usual rounds, which is too few for 3%.
+        echo 1 >/sys/bus/event_source/devices/cpu/perf_event_mux_interval_ms
+        store reset ''
+        {SPIN}
+        snapshot short {WATCHED}
     """)
+    assert seen.metrics("short")["percpu.TOT_INS"]["cpu2"] == pytest.approx(LOOP, rel=0.03)
     long = seen.metrics("long")
     assert long["percpu.TOT_INS"]["cpu2"] == pytest.approx(10 * LOOP, rel=0.03)
     assert len(long["event.engine"]) == 12 and set(long["event.engine"].values()) == {"perf"}

@@ -68,6 +68,7 @@ class Sim:
         for name, kind, cpus in (("cpu_core", RAW, self.online - self.atoms),
                                  ("cpu_atom", ATOM, self.online & self.atoms)) if self.atoms else ():
             self.write(f"sys/bus/event_source/devices/{name}/type", kind)
+            self.write(f"sys/bus/event_source/devices/{name}/perf_event_mux_interval_ms", 4)
             self.write(f"sys/bus/event_source/devices/{name}/cpus", cpu_list(cpus))
 
     def command(self, *words):

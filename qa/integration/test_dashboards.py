@@ -60,8 +60,7 @@ def test_metrics_pass_promtool_but_for_pmproxys_naming(simulate):
     assert re.search(rf"^papi_TOT_INS{{.*}} {10 * sim.rate(SKX['TOT_INS'])}$", page, re.M)
     checked = run("promtool", "check", "metrics", input=page, check=False)
     complaints = {line.split(" ", 1)[1] for line in (checked.stdout + checked.stderr).splitlines()}
-    assert complaints <= {'counter metrics should have "_total" suffix',
-                          'non-counter metrics should not have "_total" suffix'}
+    assert complaints <= {'counter metrics should have "_total" suffix'}
     series = [line.rsplit(" ", 1)[0] for line in page.splitlines() if not line.startswith("#")]
     assert len(series) == len(set(series))
 

@@ -112,9 +112,12 @@ def test_the_pmchart_view_draws_an_archive(simulate):
     logger.terminate()
     logger.wait()
     drawn = stack.tool("xvfb-run", "-a", "pmchart", "-a", archive, "-c", TOP / "share/pmchart/PAPI", "-t", "0.1",
-                       "-s", 20, "-v", 20, "-o", stack.dir / "chart.png", timeout=30,
-                       env={"XDG_RUNTIME_DIR": str(stack.dir / "tmp")})
-    assert "rror" not in drawn.stderr and (stack.dir / "chart.png").stat().st_size > 5000
+                       "-s", 20, "-v", 20, "-o", stack.dir / "chart.png", timeout=60)
+    assert [line for line in drawn.stderr.splitlines() if "XDG_RUNTIME_DIR" not in line] == []
+    assert (stack.dir / "chart.png").stat().st_size > 5000
+    for metric in re.findall(r"metric (\S+)", (TOP / "share/pmchart/PAPI").read_text()):
+        last = stack.tool("pmval", "-a", archive, "-t", "0.5", "-s", 3, metric).stdout.splitlines()[-1]
+        assert [float(word) > 0 for word in last.split()[1:]] == [True] * 4
 
 
 def replay(stack, archive, metric, instance):

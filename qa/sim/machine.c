@@ -22,7 +22,14 @@ static const char *redirect(const char *path, char simulated[PATH_MAX])
     if (strncmp(path, "/sys/", 5) != 0 && strncmp(path, "/proc/sys/", 10) != 0)
         return path;
     snprintf(simulated, PATH_MAX, "%s%s", getenv("SIM_DIR"), path);
-    return access(simulated, F_OK) == 0 ? simulated : path;
+    return NEXT(access)(simulated, F_OK) == 0 ? simulated : path;
+}
+
+int access(const char *path, int mode)
+{
+    char simulated[PATH_MAX];
+
+    return NEXT(access)(redirect(path, simulated), mode);
 }
 
 int open(const char *path, int flags, ...)
@@ -48,6 +55,14 @@ DIR *opendir(const char *path)
     char simulated[PATH_MAX];
 
     return NEXT(opendir)(redirect(path, simulated));
+}
+
+int scandir(const char *path, struct dirent ***names, int (*filter)(const struct dirent *),
+            int (*compare)(const struct dirent **, const struct dirent **))
+{
+    char simulated[PATH_MAX];
+
+    return NEXT(scandir)(redirect(path, simulated), names, filter, compare);
 }
 
 static int uevent_socket = -1;

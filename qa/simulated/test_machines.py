@@ -127,10 +127,19 @@ def test_on_a_hybrid_processor_each_core_has_its_own_encoding(machine, start):
     assert sim.misplaced == 0
 
 
+def test_a_table_that_libpfm4_cannot_place_is_refused(machine, start):
+    sim = machine(atoms=[2, 3], table="tmt")
+    sim.env |= {"SIM_SECOND_TABLE": "skx", "LIBPFM_ENCODE_INACTIVE": "1"}
+    stack = start(env=sim.env)
+    assert "libpfm4 does not say which cores have it" in stack.refused(enable="tmt::unhalted_core_cycles")
+    stack.store(enable="unhalted_core_cycles")
+    assert stack.get("event.cpus") == {"skx::unhalted_core_cycles": 2}
+
+
 def test_with_a_table_for_each_core_a_name_counts_on_both(machine, start):
-    sim = machine(atoms=[2, 3], table="adl_glc")
-    sim.env |= {"SIM_SECOND_TABLE": "adl_grt", "LIBPFM_ENCODE_INACTIVE": "1"}
-    if "adl_grt::" not in sim.run("--list").stdout:
+    sim = machine(atoms=[2, 3], table="adl_grt")
+    sim.env |= {"SIM_SECOND_TABLE": "adl_glc", "LIBPFM_ENCODE_INACTIVE": "1"}
+    if "adl_glc::" not in sim.run("--list").stdout:
         pytest.skip("this libpfm4 has no tables for a hybrid processor")
     stack = start("enable = br_inst_retired:cond", env=sim.env)
     sim.advance(1)

@@ -14,8 +14,10 @@ struct cpuset {
     uint64_t words[CPUS_MAX / 64];
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares `cpu`
 #define cpuset_for_each(cpu, set)                                                                  \
     for (int cpu = cpuset_next(set, 0); (cpu) >= 0; (cpu) = cpuset_next(set, (cpu) + 1))
+// NOLINTEND(bugprone-macro-parentheses)
 
 void cpuset_add(struct cpuset *set, int cpu);
 void cpuset_remove(struct cpuset *set, int cpu);

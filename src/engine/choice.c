@@ -14,7 +14,7 @@ void choice_forget(struct memo *memo)
 {
     free(memo->request.definitions);
     free(memo->plan);
-    *memo = (struct memo){0};
+    memset(memo, 0, sizeof *memo);
 }
 
 static bool remembers(const struct memo *memo, const struct request *request)

@@ -87,8 +87,13 @@ static int from_raw(const struct machine *machine, const char *name, struct nati
 // libpfm4 tells the kinds of core apart only by the type that it encodes.
 static int kind_of_table(const struct machine *machine, const char *spelling, uint32_t type)
 {
+    const char *tables[TABLES_MAX];
+
     if (!machine_hybrid(machine) || table_is_architectural(spelling))
         return KIND_EVERY;
+    // The raw type is also what libpfm4 falls back on for a table whose PMU it has not found.
+    if (type == PERF_TYPE_RAW && (!tables_present(tables) || !after_pmu(spelling, tables[0])))
+        return KIND_UNKNOWN;
     for (int kind = 0; kind < machine->kind_count; kind++)
         if (machine->kinds[kind].type == type)
             return kind;

@@ -225,37 +225,36 @@ static int explain_refusal(const char *name, int error, struct text *why)
     return text_fail(why, -EINVAL, "; see pmdapapi --list");
 }
 
-static int check_class(int index, const struct encoding *encoding, struct text *why)
+static int check_class(int index, const struct encoding *encoding, pfm_pmu_info_t *pmu,
+                       struct text *why)
 {
     pfm_event_info_t event;
-    pfm_pmu_info_t pmu;
 
     if (encoding->type == PERF_TYPE_TRACEPOINT)
         return text_fail(why, -EPERM, "tracepoints are refused; count them with pmdabpftrace");
-    if (event_info(index, &event) && pmu_info((int)event.pmu, &pmu) &&
-        pmu.type == PFM_PMU_TYPE_UNCORE)
-        return refuse_uncore(why);
-    return 0;
+    if (!event_info(index, &event) || !pmu_info((int)event.pmu, pmu))
+        return -ENOENT;
+    return pmu->type == PFM_PMU_TYPE_UNCORE ? refuse_uncore(why) : 0;
 }
 
 int tables_encode(const char *name, struct encoding *encoding, struct text *spelling,
                   struct text *why)
 {
+    const char *table_end = strstr(name, "::");
     char *full = NULL;
     int index = encode(name, encoding, &full);
+    pfm_pmu_info_t pmu = {0};
 
     if (index == PFM_ERR_NOTFOUND || index == PFM_ERR_NOINIT)
         return explain_unknown(name, why);
     if (index < 0)
         return explain_refusal(name, index, why);
 
-    int error = check_class(index, encoding, why);
-    if (!error && !respell(full, encoding, spelling)) {
-        const char *table_end = strstr(name, "::");
-
+    int error = check_class(index, encoding, &pmu, why);
+    // For a few events, libpfm4 succeeds without giving a spelling.
+    if (!error && (!full || !respell(full, encoding, spelling))) {
         text_cut(spelling, 0);
-        text_add(spelling, "%.*s::%s", (int)strcspn(full, ":"), full,
-                 table_end ? table_end + 2 : name);
+        text_add(spelling, "%s::%s", pmu.name, table_end ? table_end + 2 : name);
     }
     free(full);
     return error;
