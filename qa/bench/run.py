@@ -64,6 +64,7 @@ def rig_with(events: int) -> Iterator[Rig]:
         rig = Rig(home, events)
         try:
             rig.start(*AGENTS, FLOOR)
+            time.sleep(0.5)  # pmdaperfevent answers without reading until its thread has started it
             yield rig
         finally:
             rig.stop()
