@@ -192,8 +192,10 @@ long pmu_read(struct pmu_event *event, void *buffer, size_t size)
         words[count++] = timed->enabled;
     if (event->attr.read_format & PERF_FORMAT_TOTAL_TIME_RUNNING)
         words[count++] = timed->running;
+    // As in Linux 6.1: a dead member has left its group, yet still points to the leader.
     for (size_t i = 0; grouped && i < cpu->count; i++)
-        if (cpu->events[i]->leader == event->leader) {
+        if (cpu->events[i]->leader == event->leader &&
+            (!cpu->events[i]->dead || cpu->events[i] == event->leader)) {
             words[count++] = cpu->events[i]->count;
             words[0]++;
         }
@@ -206,12 +208,8 @@ long pmu_read(struct pmu_event *event, void *buffer, size_t size)
 
 void pmu_unplug(int cpu)
 {
-    for (size_t i = 0; i < pmu.cpus[cpu].count; i++) {
-        struct pmu_event *event = pmu.cpus[cpu].events[i];
-
-        event->leader = event;
-        event->dead = true;
-    }
+    for (size_t i = 0; i < pmu.cpus[cpu].count; i++)
+        pmu.cpus[cpu].events[i]->dead = true;
 }
 
 static void run_group(const struct pmu_event *leader, uint64_t enabled, uint64_t running)

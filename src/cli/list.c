@@ -20,13 +20,13 @@ struct listing {
 };
 
 // Prints the item and whether it can be counted, unless it is filtered out or no valid item.
-static bool print_row(struct listing *listing, const char *item, const char *details)
+static void print_row(struct listing *listing, const char *item, const char *details)
 {
     struct resolved resolved;
     struct text ignored = {0};
 
     if (!strcasestr(item, listing->filter) && !strcasestr(details, listing->filter))
-        return false;
+        return;
     bool valid =
         !resolve_item(listing->counting, (struct span){item, strlen(item)}, &resolved, &ignored);
     if (valid) {
@@ -42,20 +42,25 @@ static bool print_row(struct listing *listing, const char *item, const char *det
     resolve_free(&resolved);
     text_free(&ignored);
     catalog_prune(&listing->counting->catalog);
-    return valid;
 }
 
 static void list_preset(struct listing *listing, struct event *event)
 {
-    struct counting *counting = listing->counting;
+    const struct machine *machine = listing->counting->machine;
     struct text category = {0}, details = {0};
 
     library_category(event->preset, &category);
     text_add(&details, "%-11s  ", text_string(&category));
     library_describe(event->preset, &details);
-    if (ability_check(&counting->ability, event, &counting->machine->allowed, &category) == 0) {
-        text_add(&details, "\n%21s= ", "");
-        ability_describe(&counting->ability, event, &details);
+    for (int kind = 0; kind < machine->kind_count; kind++) {
+        struct definition *definition = definition_of_preset(event->preset, machine, kind);
+
+        if (definition) {
+            text_add(&details, "\n%21s%s%s= ", "", machine->kinds[kind].name,
+                     machine_hybrid(machine) ? " " : "");
+            definition_describe(definition, &details);
+        }
+        definition_free(definition);
     }
     print_row(listing, event->name, text_string(&details));
     text_free(&category);

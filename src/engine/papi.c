@@ -203,16 +203,14 @@ static int papi_read(struct meter *meter)
     return 0;
 }
 
-// A member reads as its bare value. The leader of a dissolved group reads as a group of one.
+// The leader of a dissolved group reads as a group of one: its size, then its value.
 static void papi_salvage(struct meter *meter)
 {
     uint64_t values[1 + GROUP_MAX];
 
-    if (read(meter->counters[0].fd, values, sizeof values) != 2 * sizeof *values || values[0] != 1)
+    if (read(meter->counters[0].fd, values, sizeof values) != 2 * sizeof *values ||
+        values[0] != 1 || !syscall_read_members(meter->counters, meter->counter_count, values + 1))
         return;
-    for (size_t i = 1; i < meter->counter_count; i++)
-        if (read(meter->counters[i].fd, &values[1 + i], sizeof *values) != sizeof *values)
-            return;
     for (size_t i = 0; i < meter->counter_count; i++)
         meter->counters[i].value.now = values[1 + i];
     note_time(meter);

@@ -34,32 +34,19 @@ static int perf_read(struct meter *meter)
     return error;
 }
 
-// A member answers for itself once its group is dissolved, and for all while its leader cannot.
-static void salvage_group(struct meter *meter, struct group *group)
-{
-    struct group_values whole = {0}, part;
-
-    for (size_t i = 0; i < group->size; i++) {
-        if (syscall_read_group(meter->counters[group->first + i].fd, &part))
-            continue;
-        if (part.size == group->size) {
-            store(meter, group, &part);
-            return;
-        }
-        if (part.size == 1 && whole.size == i) {
-            whole.enabled = i ? whole.enabled : part.enabled;
-            whole.running = i ? whole.running : part.running;
-            whole.values[whole.size++] = part.values[0];
-        }
-    }
-    if (whole.size == group->size)
-        store(meter, group, &whole);
-}
-
+// The leader of a dissolved group reads as a group of one.
 static void perf_salvage(struct meter *meter)
 {
-    for (size_t i = 0; i < meter->group_count; i++)
-        salvage_group(meter, &meter->groups[i]);
+    struct group_values values;
+
+    for (struct group *group = meter->groups; group < meter->groups + meter->group_count; group++) {
+        const struct counter *counters = &meter->counters[group->first];
+
+        if (syscall_read_group(counters->fd, &values) == 0 &&
+            (values.size == group->size ||
+             (values.size == 1 && syscall_read_members(counters, group->size, values.values))))
+            store(meter, group, &values);
+    }
 }
 
 static void perf_close(struct meter *meter)

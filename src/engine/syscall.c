@@ -24,7 +24,8 @@ static int open_counter(const struct encoding *encoding, int cpu, enum domain do
         .config = encoding->config,
         .config1 = encoding->config1,
         .config2 = encoding->config2,
-        .read_format = PERF_FORMAT_GROUP,
+        // Asked for its group, a former member would give its leader's value on some kernels.
+        .read_format = role == ROLE_MEMBER ? 0 : PERF_FORMAT_GROUP,
         .disabled = role != ROLE_MEMBER,
         .pinned = role == ROLE_PINNED,
         // It means nothing on a CPU, but without it Arm's kernel leaves a stopped leader out
@@ -37,7 +38,7 @@ static int open_counter(const struct encoding *encoding, int cpu, enum domain do
         .exclude_host = encoding->scope.no_host,
     };
 
-    if (role != ROLE_STAND_IN)
+    if (role != ROLE_MEMBER && role != ROLE_STAND_IN)
         attr.read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     long fd =
         syscall(SYS_perf_event_open, &attr, cpu < 0 ? 0 : -1, cpu, leader, PERF_FLAG_FD_CLOEXEC);
@@ -87,6 +88,14 @@ int syscall_read_group(int fd, struct group_values *values)
     if ((size_t)got < head || (size_t)got != head + values->size * sizeof(uint64_t))
         return -EIO;
     return 0;
+}
+
+bool syscall_read_members(const struct counter *counters, size_t size, uint64_t *values)
+{
+    for (size_t i = 1; i < size; i++)
+        if (read(counters[i].fd, &values[i], sizeof *values) != sizeof *values)
+            return false;
+    return true;
 }
 
 bool syscall_refused(int error)

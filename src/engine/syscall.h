@@ -28,5 +28,7 @@ void syscall_close_group(struct counter *counters, size_t size);
 int syscall_start(int leader);
 // Fails with -ENOSPC for a pinned group that is not on the PMU, and -EIO for a malformed answer.
 int syscall_read_group(int fd, struct group_values *values);
+// Reads each member of a dissolved group into its place in `values`. The leader's stays as it is.
+bool syscall_read_members(const struct counter *counters, size_t size, uint64_t *values);
 // Whether the error says that the PMU cannot take the event, rather than that the call failed.
 bool syscall_refused(int error);
