@@ -86,7 +86,7 @@ int pmu_open(const struct perf_event_attr *attr, int pid, int cpu, struct pmu_ev
         return -EINVAL;
     if (pmu.open_cost) {
         nanosleep(&(struct timespec){.tv_nsec = (long)pmu.open_cost}, NULL);
-        pmu.now += pmu.open_cost;
+        pmu_advance(pmu.open_cost);
     }
     cpu = pid >= 0 ? PMU_CPUS : cpu;
     int error = admit(attr, cpu, leader);

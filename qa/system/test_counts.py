@@ -82,7 +82,7 @@ def test_a_deselected_cpu_stays_in_the_total_until_it_is_reset(start):
     assert stack.get("native.total")[FAULTS] == about(N)
 
 
-def test_changing_other_events_under_load_loses_no_count(start):
+def test_changing_other_events_under_load_keeps_the_count(start):
     stack = start()
     stack.store(enable="page-faults")
     load = subprocess.Popen([BUILD / "workload", "faults", str(HERE), str(5 * N)])
