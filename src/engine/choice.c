@@ -14,7 +14,8 @@ void choice_forget(struct memo *memo)
 {
     free(memo->request.definitions);
     free(memo->plan);
-    memset(memo, 0, sizeof *memo);
+    memo->request.definitions = NULL;
+    memo->plan = NULL;
 }
 
 static bool remembers(const struct memo *memo, const struct request *request)
