@@ -197,9 +197,9 @@ def panels(source: Source) -> list[Json]:
     return [
         panel("Instructions per cycle", "Needs group:ipc.", "short", ratios("ipc")),
         panel(source.heat_map, "Needs group:ipc.", "short", source.by_cpu()) | heat_map,
-        panel("Cache misses per thousand instructions", "Needs group:cache.", "short",
+        panel("Cache misses per thousand instructions", "Needs group:ipc and group:cache.", "short",
               ratios("mpki.l1d", "mpki.l1_load", "mpki.l1i", "mpki.l2", "mpki.l3")),
-        panel("TLB misses per thousand instructions", "Needs group:tlb.", "short",
+        panel("TLB misses per thousand instructions", "Needs group:ipc and group:tlb.", "short",
               ratios("mpki.dtlb", "mpki.itlb")),
         panel("Mispredicted branches", "Needs group:branch.", "percentunit", ratios("branch_miss")),
         panel("Coverage", "The time that each event spent on a counter, against the time that it was "

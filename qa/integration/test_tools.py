@@ -81,7 +81,7 @@ def test_no_ratio_is_negative_or_infinite(simulate):
 @pytest.mark.parametrize("view", re.findall(r"^\[(.*)\]", (TOP / "share/pmrep/hwpapi.conf").read_text(), re.M))
 def test_each_pmrep_view_shows_values(simulate, view):
     group = {"papi": "ipc", "papi-percpu": "ipc", "papi-coverage": "ipc"}.get(view, view[5:])
-    sim, stack = simulate(f"enable = group:{group}", counters=16)
+    sim, stack = simulate(f"enable = group:ipc group:{group}", counters=16)
     with running(sim):
         shown = stack.tool("pmrep", "-c", TOP / "share/pmrep/hwpapi.conf", "-t", "0.2", "-s", 3, f":{view}")
     numbers = [float(word) for word in shown.stdout.splitlines()[-1].split() if re.fullmatch(r"[\d.]+", word)]

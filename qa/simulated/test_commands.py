@@ -45,7 +45,7 @@ def test_the_list_is_filtered(machine):
     ({"counters": 0}, "\nenable = cs TOT_INS", 1, "line 2: TOT_INS: this machine has no hardware"),
     ({"paranoid": 3}, "enable = TOT_INS", 0, "Engine:            perf: kernel.perf_event_paranoid = 3"),
     ({"paranoid": 3}, "enable = TOT_INS\nengine = papi", 1, "engine = papi, but"),
-    ({"counters": 2}, "multiplex = 0\nenable = group:branch", 1, "needs 3 counters"),
+    ({"counters": 2}, "multiplex = 0\nenable = group:branch TOT_INS", 1, "needs 3 counters"),
     ({}, "cpus = 9\nenable = cs", 1, "names no CPU of this machine"),
     ({}, "engine = fast", 1, 'line 1: engine cannot be "fast"'),
 ])

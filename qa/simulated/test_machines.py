@@ -81,9 +81,9 @@ def test_no_privilege_is_not_taken_for_no_pmu(machine, start):
 
 
 @pytest.mark.parametrize("group, members", [
-    ("ipc", "TOT_INS TOT_CYC"), ("branch", "TOT_INS BR_INS BR_MSP"), ("tlb", "TOT_INS TLB_DM TLB_IM"),
-    ("cache", "TOT_INS L1_DCM L1_LDM L1_ICM"), ("memory", "TOT_INS L1_DCR L1_DCW"),
-    ("stalls", "TOT_CYC RES_STL")])
+    ("ipc", "TOT_INS TOT_CYC"), ("branch", "BR_INS BR_MSP"), ("tlb", "TLB_DM TLB_IM"),
+    ("cache", "L1_DCM L1_LDM L1_ICM"), ("memory", "L1_DCR L1_DCW"),
+    ("stalls", "RES_STL")])
 def test_a_group_gives_its_countable_members(simulate, group, members):
     _, stack = simulate(table=None)
     stack.store(enable=f"GROUP:{group}")

@@ -5,16 +5,16 @@
 
 #include "base/alloc.h"
 
-// A group holds the denominators of its ratios too, so enabling it is enough for its pmrep view.
+// No event is in two groups, so disabling one group never takes from another.
 const struct event_group event_groups[] = {
     {"ipc", "instructions per cycle", "TOT_INS TOT_CYC"},
-    {"branch", "branches and their mispredictions", "TOT_INS BR_INS BR_MSP"},
-    {"cache", "misses at each level of cache", "TOT_INS L1_DCM L1_LDM L1_ICM L2_DCM L2_TCM L3_TCM"},
-    {"tlb", "misses of the translation buffers", "TOT_INS TLB_DM TLB_IM"},
+    {"branch", "branches and their mispredictions", "BR_INS BR_MSP"},
+    {"cache", "misses at each level of cache", "L1_DCM L1_LDM L1_ICM L2_DCM L2_TCM L3_TCM"},
+    {"tlb", "misses of the translation buffers", "TLB_DM TLB_IM"},
     {"memory", "loads, stores and what reaches memory",
-     "TOT_INS LD_INS SR_INS L1_DCR L1_DCW L3_LDM L3_TCM"},
+     "LD_INS SR_INS L1_DCR L1_DCW L3_LDM L3_STM"},
     {"flops", "floating-point operations", "FP_OPS SP_OPS DP_OPS"},
-    {"stalls", "cycles in which the pipeline waits", "TOT_CYC RES_STL STL_ICY STL_CCY"},
+    {"stalls", "cycles in which the pipeline waits", "RES_STL STL_ICY STL_CCY"},
     {"kernel", "the kernel's own events, which need no hardware counters",
      "page-faults minor-faults major-faults context-switches cpu-migrations cpu-clock"},
 };
