@@ -120,7 +120,7 @@ def system_calls(rig: Rig, name: str) -> float:
         assert tracer.stderr and b"attached" in tracer.stderr.readline()
         results(rig.fetch([name], 200))
         tracer.terminate()
-    return statistics.median(between.count("\n") for between in log.read_text().split("write("))
+    return statistics.median([float(between.count("\n")) for between in log.read_text().split("write(")])
 
 
 def start_up(rig: Rig, name: str) -> float:
@@ -164,6 +164,7 @@ def simulated(cpus: int, engine: str) -> Iterator[Stack]:
         stack = Stack(home, f"engine = {engine}", env=sim.env, sanitized=False)
         try:
             stack.start()
+            assert stack.pmcd
             for pid in (stack.pid, stack.pmcd.pid):
                 os.sched_setaffinity(pid, {0})
             yield stack
@@ -203,7 +204,7 @@ def scaling() -> None:
             totals = interleave(sizes, lambda cpus: fetch_time(stacks[cpus], "papi.native.total"))
             values = interleave(sizes, lambda cpus: fetch_time(stacks[cpus], "papi.native.percpu"))
             own = interleave(sizes, lambda cpus: agent_time(stacks[cpus]))
-            memory = {cpus: [status(stacks[cpus].pid, "VmRSS")] for cpus in sizes}
+            memory: Rounds = {cpus: [status(stacks[cpus].pid, "VmRSS")] for cpus in sizes}
         for cpus in sizes:
             row(name, cpus, figure(enables[cpus]), *(figure(each[cpus], 0) for each in (totals, values, own)),
                 *memory[cpus])

@@ -2,15 +2,15 @@
 #include "counting/ability.h"
 
 #include <errno.h>
-#include <string.h>
 
+#include "counting/cause.h"
 #include "engine/engine.h"
 #include "engine/syscall.h"
 #include "engine/trial.h"
 #include "events/library.h"
 
-// Verdicts beside 0 and the kernel's own errors.
-enum { NO_DEFINITION = -ENODATA, NO_CPU = -EAGAIN, NO_ENGINE = -ENOPROTOOPT };
+// Verdicts beside 0, NO_CPU and the kernel's own errors.
+enum { NO_DEFINITION = -ENODATA, NO_ENGINE = -ENOPROTOOPT };
 
 void ability_open(struct ability *ability, const struct machine *machine, enum engine_choice engine)
 {
@@ -33,33 +33,6 @@ int ability_counters(struct ability *ability)
             fewest = *counters;
     }
     return fewest;
-}
-
-void ability_explain_no_pmu(struct text *out)
-{
-    text_add(out, "this machine has no hardware counters (most likely a VM without a virtual PMU; "
-                  "give it one); kernel events such as page-faults still work");
-}
-
-void ability_explain_error(int error, struct text *out)
-{
-    if (error == -EACCES || error == -EPERM)
-        text_add(out,
-                 "the agent lacks the privilege to count (kernel.perf_event_paranoid is %d); start "
-                 "it as root by restarting pmcd, and in a container grant CAP_PERFMON and allow "
-                 "perf_event_open",
-                 machine_paranoia());
-    else if (error == -ENOSYS)
-        text_add(out, "this kernel has no perf events; boot one with CONFIG_PERF_EVENTS");
-    else if (error == NO_CPU)
-        text_add(out, "no CPU that the agent may use is online; see cpus in papi.conf");
-    else if (error == -EMFILE || error == -ENFILE)
-        text_add(out, "the agent is out of descriptors; raise LimitNOFILE for pmcd");
-    else if (error == -ENOSPC)
-        text_add(out, "something else holds counters that are needed; stop it, or the NMI watchdog "
-                      "with sysctl kernel.nmi_watchdog=0");
-    else
-        text_add(out, "%s; the kernel's log may say more", strerror(-error));
 }
 
 bool ability_papi(struct ability *ability, enum domain domain, struct text *why)
@@ -149,9 +122,9 @@ static void explain(struct ability *ability, struct event *event, int kind, stru
     if (verdict == NO_ENGINE) {
         engine_lacking(ability, definition, why);
     } else if (hardware && counters == 0) {
-        ability_explain_no_pmu(why);
+        cause_no_pmu(why);
     } else if (!is_final(verdict) || (hardware && counters < 0)) {
-        ability_explain_error(is_final(verdict) ? counters : verdict, why);
+        cause_of_error(is_final(verdict) ? counters : verdict, why);
     } else if (!definition) {
         explain_undefined(event, why);
     } else {
@@ -190,7 +163,7 @@ int ability_check(struct ability *ability, struct event *event, const struct cpu
             refused_on = kind;
     }
     if (untold || refused_on == KIND_UNKNOWN) {
-        ability_explain_error(NO_CPU, why);
+        cause_of_error(NO_CPU, why);
         return ABILITY_UNTOLD;
     }
     explain(ability, event, refused_on, why);

@@ -26,6 +26,3 @@ int ability_check(struct ability *ability, struct event *event, const struct cpu
 const struct definition *ability_definition(struct ability *ability, struct event *event, int cpu);
 // The event's definition on each kind of core, or why there is none.
 void ability_describe(struct ability *ability, struct event *event, struct text *out);
-// The cause and the remedy for an error of the kernel.
-void ability_explain_error(int error, struct text *out);
-void ability_explain_no_pmu(struct text *out);

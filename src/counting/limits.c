@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "counting/cause.h"
 #include "counting/station.h"
 #include "host/privilege.h"
 
@@ -118,6 +119,6 @@ void limits_explain(struct counting *counting, const struct wanted *wanted, stru
         refuse_counters(counting, &order.request, false, why);
     } else {
         text_add(why, "cpu%d cannot open its counters: ", setback.cpu);
-        ability_explain_error(setback.error, why);
+        cause_of_error(setback.error, why);
     }
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "counting/cause.h"
 #include "counting/station.h"
 #include "events/library.h"
 
@@ -96,9 +97,9 @@ void report_limits(struct service *service, const char *separator, struct text *
     if (counters <= 0 || library_status() != LIBRARY_READY)
         text_separate(out, separator);
     if (counters < 0) {
-        ability_explain_error(counters, out);
+        cause_of_error(counters, out);
     } else if (counters == 0) {
-        ability_explain_no_pmu(out);
+        cause_no_pmu(out);
     } else if (library_status() != LIBRARY_READY) {
         text_add(out, "only presets that the kernel's generic events match can be counted: %s",
                  machine_hybrid(&service->machine) ? "this processor is hybrid, and " : "");
@@ -161,7 +162,7 @@ static void report_cpus(const struct cpuset *cpus, const char *trouble, int erro
     text_add(out, "on CPU ");
     cpuset_format(cpus, out);
     text_add(out, " %s: ", trouble);
-    ability_explain_error(error, out);
+    cause_of_error(error, out);
 }
 
 void report_faults(struct service *service, const char *separator, struct text *out)

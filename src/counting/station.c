@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "counting/cause.h"
 
 #define BACKOFF_FIRST (100 * MILLISECOND)
 #define BACKOFF_MAX (60 * SECOND)
@@ -220,7 +221,7 @@ void station_fail(struct counting *counting, int cpu, int error)
     if (!station->backoff) {
         struct text cause = {0};
 
-        ability_explain_error(error, &cause);
+        cause_of_error(error, &cause);
         log_line(LOG_ERR, "cpu%d cannot count, and will be retried: %s", cpu, text_string(&cause));
         text_free(&cause);
     }
