@@ -158,6 +158,15 @@ def test_a_slow_restore_neither_misses_the_handshake_nor_stalls_pmcd(machine, st
     assert set(stack.get("event.cpus").values()) == {256}
 
 
+def test_a_store_too_slow_for_pmcd_returns_and_is_finished_afterwards(simulate):
+    sim, stack = simulate(cpus=256, stack={"sanitized": False})
+    sim.command("open_cost", 1_500_000)  # over 6 s in all, and pmcd waits for 5
+    stack.store(enable=" ".join(raw_events(16)))
+    assert stack.fetch("native.total", "control.state") == [{}, {-1: 3}]
+    wait_for(lambda: stack.get("control.state") == 1, "the other CPUs", 120)
+    assert set(stack.get("event.cpus").values()) == {256}
+
+
 def test_100000_stores_and_fetches_leave_memory_and_descriptors_flat(simulate):
     sim, stack = simulate(cpus=2, stack={"sanitized": False})
     valid = ["TOT_INS", "LST_INS@1", "r1234", "cs", "inst_retired:any_p:u", "group:cache", "L1_DCM@0"]
