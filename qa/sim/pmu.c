@@ -177,7 +177,7 @@ int pmu_ioctl(struct pmu_event *event, unsigned long request)
 
 long pmu_read(struct pmu_event *event, void *buffer, size_t size)
 {
-    const struct pmu_cpu *cpu = &pmu.cpus[event->cpu];
+    struct pmu_cpu *cpu = &pmu.cpus[event->cpu];
     bool grouped = event->attr.read_format & PERF_FORMAT_GROUP;
     const struct pmu_event *timed = grouped ? event->leader : event;
     uint64_t words[3 + GROUPS_MAX];
@@ -186,6 +186,10 @@ long pmu_read(struct pmu_event *event, void *buffer, size_t size)
     words[0] = grouped ? 0 : event->count;
     if (event->cpu < PMU_CPUS)
         pmu.board->reads[event->cpu]++;
+    if (cpu->reads_to_fail) {
+        cpu->reads_to_fail--;
+        return -EIO;
+    }
     if (cpu->read_error || event->evicted)
         return -cpu->read_error;
     if (event->attr.read_format & PERF_FORMAT_TOTAL_TIME_ENABLED)

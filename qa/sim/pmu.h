@@ -26,6 +26,7 @@ struct pmu_cpu {
     unsigned held;  // counters that something else has pinned
     unsigned taken; // counters that something else takes only from groups that rotate
     int open_error, start_error, read_error;
+    unsigned reads_to_fail; // the next so many give EIO
     bool short_reads;
     struct pmu_event **events; // in the order of opening
     size_t count;

@@ -24,6 +24,8 @@ static bool command_for_cpu(const char *word, int number, long long value)
         cpu->start_error = (int)value;
     else if (strcmp(word, "read_error") == 0)
         cpu->read_error = (int)value;
+    else if (strcmp(word, "fail_reads") == 0)
+        cpu->reads_to_fail = (unsigned)value;
     else if (strcmp(word, "short_reads") == 0)
         cpu->short_reads = value;
     else

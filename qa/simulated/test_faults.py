@@ -93,6 +93,15 @@ def test_a_passing_read_error_loses_nothing_and_cannot_undo_a_reset(simulate, pr
         assert stack.get("percpu.TOT_INS")["cpu1"] == (0 if reset else 2 * sim.rate(INS, 1))
 
 
+def test_a_reset_whose_own_read_fails_once_still_zeroes(simulate, prefer):
+    sim, stack = simulate(prefer + "enable = TOT_INS")
+    sim.advance(5)
+    sim.command("fail_reads", 1, 1)
+    stack.store(reset="TOT_INS")
+    sim.advance(1)
+    assert stack.get("TOT_INS") == sim.rate(INS)
+
+
 def test_a_set_that_is_evicted_gives_way_to_rotation(simulate, prefer):
     sim, stack = simulate(prefer + "enable = TOT_INS TOT_CYC LST_INS")
     sim.command("hold", 0, 1)

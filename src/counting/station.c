@@ -254,6 +254,7 @@ void station_retry(struct counting *counting, int cpu)
     // If the same counters answer again, nothing was lost.
     if (station->error && station->meter && station->meter->engine->read(station->meter) == 0) {
         station->error = 0;
+        bank(station, cpu);
         return;
     }
     int error = renew(counting, cpu);

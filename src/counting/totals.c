@@ -86,7 +86,7 @@ void totals_reset(struct counting *counting, const struct event *event, const st
         // Counters that cannot be read now may answer later, with counts from before the reset.
         if (fresh_tally(counting, event, cpu)->open && counting->stations[cpu].error)
             station_retry(counting, cpu);
-        tally_reset(fresh_tally(counting, event, cpu));
+        tally_reset(&event->tallies[cpu]);
     }
 }
 
