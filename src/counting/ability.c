@@ -162,12 +162,12 @@ int ability_check(struct ability *ability, struct event *event, const struct cpu
         if (refused_on == KIND_UNKNOWN || verdict != NO_DEFINITION)
             refused_on = kind;
     }
-    if (untold || refused_on == KIND_UNKNOWN) {
+    untold |= refused_on == KIND_UNKNOWN;
+    if (why && untold)
         cause_of_error(NO_CPU, why);
-        return ABILITY_UNTOLD;
-    }
-    explain(ability, event, refused_on, why);
-    return -EOPNOTSUPP;
+    else if (why)
+        explain(ability, event, refused_on, why);
+    return untold ? ABILITY_UNTOLD : -EOPNOTSUPP;
 }
 
 const struct definition *ability_definition(struct ability *ability, struct event *event, int cpu)

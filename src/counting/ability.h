@@ -19,7 +19,7 @@ void ability_open(struct ability *ability, const struct machine *machine,
 int ability_counters(struct ability *ability);
 // Whether PAPI's event sets can count here; if not, says why.
 bool ability_papi(struct ability *ability, enum domain domain, struct text *why);
-// 0 if one of the CPUs can count the event, ABILITY_UNTOLD, or an error with its cause.
+// 0 if one of the CPUs can count the event, ABILITY_UNTOLD, or an error. `why` may be NULL.
 int ability_check(struct ability *ability, struct event *event, const struct cpuset *cpus,
                   struct text *why);
 // How the CPU counts the event; NULL if it is known that it cannot.

@@ -215,7 +215,7 @@ int change_try_enable(struct change *change, struct span item, struct text *why)
     return error;
 }
 
-static void end(struct change *change)
+void change_end(struct change *change)
 {
     wanted_free(&change->draft);
     wanted_free(&change->resets);
@@ -258,17 +258,12 @@ int change_commit(struct change *change, struct text *why)
             totals_reset(change->counting, change->resets.wishes[i].event,
                          &change->resets.wishes[i].cpus);
     }
-    end(change);
+    change_end(change);
     return error;
 }
 
 void change_commit_lazily(struct change *change)
 {
     change->draft = counting_swap(change->counting, change->draft);
-    end(change);
-}
-
-void change_abandon(struct change *change)
-{
-    end(change);
+    change_end(change);
 }

@@ -30,4 +30,5 @@ int change_try_enable(struct change *change, struct span item, struct text *why)
 int change_commit(struct change *change, struct text *why);
 // Makes the draft what is wanted, and leaves the opening to counting_work.
 void change_commit_lazily(struct change *change);
-void change_abandon(struct change *change);
+// Drops the draft.
+void change_end(struct change *change);

@@ -78,16 +78,13 @@ void report_status(struct service *service, struct text *out)
 void report_presets(struct service *service, struct text *out)
 {
     struct counting *counting = &service->counting;
-    struct text ignored = {0};
 
     for (int preset = 0; preset < PRESET_COUNT; preset++) {
         struct event *event = counting->catalog.events[preset];
 
-        text_cut(&ignored, 0);
-        if (ability_check(&counting->ability, event, &service->machine.allowed, &ignored) == 0)
+        if (ability_check(&counting->ability, event, &service->machine.allowed, NULL) == 0)
             selection_add(out, event->name, NULL);
     }
-    text_free(&ignored);
 }
 
 void report_limits(struct service *service, const char *separator, struct text *out)

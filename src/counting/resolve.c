@@ -98,20 +98,18 @@ int resolve_item(struct counting *counting, struct span span, struct resolved *r
 int resolve_countable(struct counting *counting, struct resolved *resolved, struct text *why)
 {
     size_t before = why->length, kept = 0;
-    struct text ignored = {0};
 
     if (cpuset_empty(&resolved->cpus))
         return text_fail(why, -ERANGE, "papi.conf's cpus names no CPU of this machine");
     if (resolved->some_enough)
         text_add(why, "none of its events can be counted; %s: ", resolved->events[0]->name);
     for (size_t i = 0; i < resolved->count; i++) {
-        int result = ability_check(&counting->ability, resolved->events[i], &resolved->cpus,
-                                   i ? &ignored : why);
+        int result =
+            ability_check(&counting->ability, resolved->events[i], &resolved->cpus, i ? NULL : why);
 
         if (!result || (result == ABILITY_UNTOLD && !resolved->some_enough))
             resolved->events[kept++] = resolved->events[i];
     }
-    text_free(&ignored);
     resolved->count = kept;
     if (!kept)
         return -EOPNOTSUPP;

@@ -20,10 +20,11 @@ void station_order(struct order *order, const struct wanted *wanted, struct abil
     for (size_t i = 0; i < wanted->count; i++) {
         const struct wish *wish = &wanted->wishes[i];
 
-        order->events[count] = wish->event;
-        if (cpuset_has(&wish->cpus, cpu) && cpuset_has(&ability->machine->online, cpu))
-            count +=
-                (order->definitions[count] = ability_definition(ability, wish->event, cpu)) != NULL;
+        if (!cpuset_has(&wish->cpus, cpu) || !cpuset_has(&ability->machine->online, cpu))
+            continue;
+        order->definitions[count] = ability_definition(ability, wish->event, cpu);
+        if (order->definitions[count])
+            order->events[count++] = wish->event;
     }
     order->request = (struct request){cpu, wanted->domain, order->definitions, count};
 }

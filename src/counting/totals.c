@@ -101,14 +101,14 @@ unsigned totals_cpus(const struct counting *counting, const struct event *event)
 
 const char *totals_engines(const struct counting *counting, const struct event *event)
 {
-    bool papi = false, perf = false;
+    const struct engine *seen = NULL;
 
-    for (int cpu = 0; cpu < tallied(counting, event); cpu++)
-        if (is_counting(counting, event, cpu))
-            *(counting->stations[cpu].meter->engine == &papi_engine ? &papi : &perf) = true;
-    if (papi && perf)
-        return "papi,perf";
-    if (papi || perf)
-        return (papi ? &papi_engine : &perf_engine)->name;
-    return NULL;
+    for (int cpu = 0; cpu < tallied(counting, event); cpu++) {
+        if (!is_counting(counting, event, cpu))
+            continue;
+        if (seen && seen != counting->stations[cpu].meter->engine)
+            return "papi,perf";
+        seen = counting->stations[cpu].meter->engine;
+    }
+    return seen ? seen->name : NULL;
 }

@@ -61,7 +61,7 @@ static int store_all(const pmdaResult *request)
     for (int i = 0; !error && i < request->numpmid; i++)
         error = draft(&change, request->vset[i], why);
     if (error) {
-        change_abandon(&change);
+        change_end(&change);
         return error;
     }
     return service_commit(agent.service, &change, why) ? PM_ERR_BADSTORE : 0;
