@@ -71,6 +71,37 @@ def test_twice_as_many_events_as_counters():
     assert 0.2 < long["event.time_running"]["TOT_INS"] / long["event.time_enabled"]["TOT_INS"] < 0.7
 
 
+def test_changing_other_events_under_load():
+    seen = boot(f"""
+        start_pmcd 'enable = page-faults'
+        under_changes() {{
+            workload $1 2 $2 &
+            changes=0
+            while kill -0 $! 2>/dev/null; do
+                store enable "$3"
+                store disable "$3"
+                changes=$((changes + 2))
+            done
+            section $1-changes
+            echo $changes
+        }}
+        under_changes faults 100000 'cs cpu-clock'
+        store enable cpu-clock
+        sleep 0.1
+        snapshot kernel papi.native papi.event.time_enabled
+        store disable all
+        store enable TOT_INS
+        under_changes spin {10 * LOOP} TOT_CYC
+        snapshot hardware papi.percpu.TOT_INS
+    """)
+    kernel, clock = seen.metrics("kernel"), "perf::cpu-clock"
+    assert seen.numbers("faults-changes")[0] >= 10
+    assert 100_000 <= kernel["native.percpu"]["perf::page-faults::cpu2"] < 100_100
+    assert kernel["native.total"][clock] == pytest.approx(kernel["event.time_enabled"][clock], rel=0.01)
+    assert seen.numbers("spin-changes")[0] >= 2
+    assert seen.metrics("hardware")["percpu.TOT_INS"]["cpu2"] == pytest.approx(10 * LOOP, rel=0.01)
+
+
 def test_hotplug(prefer, engine):
     seen = boot(f"""
         start_pmcd '{prefer}' 'enable = TOT_CYC TOT_INS'

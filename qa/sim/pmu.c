@@ -79,6 +79,15 @@ static int admit(const struct perf_event_attr *attr, int cpu, const struct pmu_e
     return leader && counters_of(leader) >= pmu.counters ? -EINVAL : 0;
 }
 
+// As in Linux 7.3: a clock that joins a running group waits until another event does.
+static void join(struct pmu_event *event, const struct pmu_cpu *cpu)
+{
+    event->waits =
+        cpu->deaf || (!is_hardware(&event->attr) && event->attr.config <= PERF_COUNT_SW_TASK_CLOCK);
+    for (size_t i = 0; !event->waits && i < cpu->count; i++)
+        cpu->events[i]->waits = false;
+}
+
 int pmu_open(const struct perf_event_attr *attr, int pid, int cpu, struct pmu_event *leader,
              struct pmu_event **opened)
 {
@@ -107,6 +116,8 @@ int pmu_open(const struct perf_event_attr *attr, int pid, int cpu, struct pmu_ev
     event->leader = leader ? leader : event;
     event->references = 1;
     event->on = !attr->disabled;
+    if (leader && leader->on)
+        join(event, on);
     on->events[on->count++] = event;
     pmu_repin(cpu);
     return 0;
@@ -183,6 +194,8 @@ long pmu_read(struct pmu_event *event, void *buffer, size_t size)
     uint64_t words[3 + GROUPS_MAX];
     size_t count = 1;
 
+    if (pmu.read_cost)
+        pmu_advance(pmu.read_cost);
     words[0] = grouped ? 0 : event->count;
     if (event->cpu < PMU_CPUS)
         pmu.board->reads[event->cpu]++;
@@ -225,10 +238,12 @@ static void run_group(const struct pmu_event *leader, uint64_t enabled, uint64_t
 
         if (event->leader != leader || !event->on)
             continue;
+        event->enabled += enabled;
+        if (event->waits)
+            continue;
         wide thousandths = (wide)rate(event) * running + event->thousandths;
         event->count += (uint64_t)(thousandths / 1000);
         event->thousandths = (uint64_t)(thousandths % 1000);
-        event->enabled += enabled;
         event->running += running;
     }
 }

@@ -28,6 +28,7 @@ struct pmu_cpu {
     int open_error, start_error, read_error;
     unsigned reads_to_fail; // the next so many give EIO
     bool short_reads;
+    bool deaf;                 // no member that joins a running group is ever scheduled
     struct pmu_event **events; // in the order of opening
     size_t count;
     uint64_t ticks; // the time for which its groups have rotated
@@ -42,7 +43,7 @@ struct pmu_rule {
 
 extern struct pmu {
     struct board *board;
-    uint64_t now, slept, open_cost, seed;
+    uint64_t now, slept, open_cost, read_cost, seed;
     unsigned counters;
     struct pmu_cpu cpus[PMU_CPUS + 1]; // the last holds events that follow a process
     struct pmu_rule rules[PMU_RULES];
@@ -55,6 +56,7 @@ struct pmu_event {
     struct pmu_event *leader; // itself, if it leads
     unsigned references;
     bool on, evicted, dead;
+    bool waits; // has joined a running group, which has not been rescheduled since
     uint64_t count, thousandths, enabled, running;
 };
 

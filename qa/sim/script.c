@@ -28,6 +28,8 @@ static bool command_for_cpu(const char *word, int number, long long value)
         cpu->reads_to_fail = (unsigned)value;
     else if (strcmp(word, "short_reads") == 0)
         cpu->short_reads = value;
+    else if (strcmp(word, "deaf") == 0)
+        cpu->deaf = value;
     else
         return false;
     if (cpu->offline)
@@ -56,6 +58,8 @@ static void command(const char *word, const long long values[3])
         pmu.seed = (uint64_t)values[0];
     else if (strcmp(word, "open_cost") == 0)
         pmu.open_cost = (uint64_t)values[0];
+    else if (strcmp(word, "read_cost") == 0)
+        pmu.read_cost = (uint64_t)values[0];
     else if (strcmp(word, "forget_rates") == 0)
         pmu.rule_count = 0;
     else if (strcmp(word, "rate") == 0 && pmu.rule_count < PMU_RULES)

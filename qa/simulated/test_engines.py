@@ -172,17 +172,6 @@ def test_a_reset_leaves_the_times_and_other_events_alone(simulate, prefer):
     assert stack.get("event.time_running")["TOT_INS"] == 16 * SECOND
 
 
-def test_kernel_events_count_on_while_their_successors_are_opened(simulate):
-    sim, stack = simulate("enable = page-faults", table=None, counters=0)
-    opens = sum(sim.opens)
-    sim.command("open_cost", SECOND // 1000)
-    stack.store(enable="cs migrations")
-    stack.store(disable="cs")
-    milliseconds = sum(sim.opens) - opens
-    assert milliseconds >= 20
-    assert stack.get("native.total")["perf::page-faults"] == milliseconds * sim.rate(FAULTS) // 1000
-
-
 def test_engine_papi_refuses_what_a_set_cannot_count(simulate):
     _, stack = simulate("engine = papi")
     error = stack.refused(enable=" ".join(SKX))

@@ -154,6 +154,15 @@ def test_a_hard_limit_that_is_too_low_is_refused_with_a_number_that_is_enough(si
     stack.store(enable=selection)
 
 
+def test_the_number_of_descriptors_is_enough_for_kernel_events_too(simulate):
+    sim, stack = simulate(cpus=256, table=None, counters=0, stack={"wrapper": "prlimit --nofile=512"})
+    needed = re.search(r"needs (\d+) descriptors", stack.refused(enable="cs faults"))[1]
+    stack.launch_with(sim.env, f"prlimit --nofile={needed}")
+    stack.restart()
+    stack.store(enable="cs faults")
+    assert set(stack.get("event.cpus").values()) == {256}
+
+
 def test_a_slow_restore_neither_misses_the_handshake_nor_stalls_pmcd(machine, start):
     sim = machine(cpus=256)
     stack = start(env=sim.env)

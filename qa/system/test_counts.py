@@ -43,8 +43,10 @@ def test_pinned_faults_are_read_on_their_cpu_by_pcp_tools(start):
     assert int(raw.stdout.split()[-1]) == about(N)
 
 
-def test_every_kernel_event_of_one_group_counts(start):
+@pytest.mark.parametrize("before", ["", "cs"], ids=["at-once", "joining"])
+def test_every_kernel_event_of_one_group_counts(start, before):
     stack = start()
+    stack.store(enable=before)
     stack.store(enable="group:kernel task-clock")
     touch(HERE)
     time.sleep(0.2)
@@ -52,7 +54,8 @@ def test_every_kernel_event_of_one_group_counts(start):
     ids = stack.instances("native.total")
     assert totals[ids["perf::minor-faults"]] == about(N)
     assert totals[ids["perf::context-switches"]] > 0
-    assert totals[ids["perf::cpu-clock"]] == pytest.approx(max(enabled.values()), rel=0.05)
+    for clock in ("perf::cpu-clock", "perf::task-clock"):
+        assert totals[ids[clock]] == pytest.approx(min(enabled.values()), rel=0.05)
 
 
 def test_disabling_and_enabling_goes_on_from_the_old_value(start):
@@ -83,7 +86,8 @@ def test_a_deselected_cpu_stays_in_the_total_until_it_is_reset(start):
 
 
 def test_changing_other_events_under_load_keeps_the_count(start):
-    stack = start()
+    stack = start("engine = perf")  # a PAPI event set is closed while it is rebuilt
+    os.sched_setaffinity(stack.pid, {THERE})  # so that the load runs on while the agent works
     stack.store(enable="page-faults")
     load = subprocess.Popen([BUILD / "workload", "faults", str(HERE), str(5 * N)])
     last = changes = 0
@@ -94,7 +98,7 @@ def test_changing_other_events_under_load_keeps_the_count(start):
         last = now
     load.wait()
     assert changes > 10
-    assert faults(stack, HERE) == pytest.approx(5 * N, rel=0.01)
+    assert faults(stack, HERE) == about(5 * N)
 
 
 def test_the_domain_and_its_overrides(start):

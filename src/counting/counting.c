@@ -71,9 +71,14 @@ void counting_apply(struct counting *counting, uint64_t deadline, struct setback
 
 void counting_undo(struct counting *counting)
 {
+    uint64_t deadline = clock_now() + STRETCH;
+
+    // Each CPU is reopened as it is closed, for as long as there is time.
     cpuset_for_each (cpu, &counting->machine->allowed)
-        station_drop_unwanted(counting, cpu);
-    counting_apply(counting, clock_now() + STRETCH, NULL);
+        if (station_drop_unwanted(counting, cpu) &&
+            (clock_now() >= deadline || station_follow(counting, cpu)))
+            station_clear(counting, cpu);
+    counting_apply(counting, deadline, NULL);
 }
 
 void counting_hotplug(struct counting *counting, const struct cpuset *lost)

@@ -42,14 +42,18 @@ static size_t most_terms(const struct event *event)
 static uint64_t descriptors_needed(const struct counting *counting, const struct wanted *wanted)
 {
     uint64_t needed = OTHER_DESCRIPTORS;
+    struct cpuset anchored = {0};
 
     for (size_t i = 0; i < wanted->count; i++) {
+        const struct event *event = wanted->wishes[i].event;
         struct cpuset online = wanted->wishes[i].cpus;
 
         cpuset_intersect(&online, &counting->machine->online);
-        needed += most_terms(wanted->wishes[i].event) * (cpuset_count(&online) + 1);
+        needed += most_terms(event) * (cpuset_count(&online) + 1);
+        if (event->preset < 0 && !encoding_is_hardware(&event->native.encoding))
+            cpuset_unite(&anchored, &online);
     }
-    return needed;
+    return needed + cpuset_count(&anchored);
 }
 
 static int refuse_descriptors(uint64_t needed, struct text *why)

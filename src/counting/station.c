@@ -42,19 +42,11 @@ static void bank(struct station *station, int cpu)
     meter_take(station->meter);
 }
 
-// Closes the meter. A successor that already runs takes over from the moment of the last read.
-static void retire(struct station *station, int cpu, struct meter *successor)
+// Banks the meter's last reading, and closes it.
+static void release(struct station *station, int cpu)
 {
-    struct meter *meter = station->meter;
-
-    if (!meter)
-        return;
-    if (meter->engine->read(meter))
-        meter->engine->salvage(meter);
-    if (successor && successor->engine->read(successor) == 0)
-        meter_take(successor);
     bank(station, cpu);
-    choice_close(meter);
+    choice_close(station->meter);
     for (size_t i = 0; i < station->count; i++)
         if (station->events[i])
             station->events[i]->tallies[cpu].open = false;
@@ -62,6 +54,17 @@ static void retire(struct station *station, int cpu, struct meter *successor)
     free(station->definitions);
     *station = (struct station){
         .error = station->error, .backoff = station->backoff, .group_limit = station->group_limit};
+}
+
+static void retire(struct station *station, int cpu)
+{
+    struct meter *meter = station->meter;
+
+    if (!meter)
+        return;
+    if (meter->engine->read(meter))
+        meter->engine->salvage(meter);
+    release(station, cpu);
 }
 
 static void install(struct station *station, struct meter *meter, const struct order *order)
@@ -105,13 +108,15 @@ static int reopen(struct counting *counting, const struct order *order)
     int cpu = order->request.cpu;
     struct station *station = &counting->stations[cpu];
     struct policy policy = policy_for(counting, station);
-    struct meter *old = station->meter, *fresh = NULL;
+    struct meter *fresh = choice_take_over(station->meter, &order->request, &policy);
+    int error = 0;
 
-    // What holds no hardware counter can count on until its successor has started.
-    if (old && (old->engine == &papi_engine || meter_has_hardware(old)))
-        retire(station, cpu, NULL);
-    int error = choice_open(&order->request, &policy, &counting->memo, &fresh);
-    retire(station, cpu, fresh);
+    if (fresh) {
+        release(station, cpu);
+    } else {
+        retire(station, cpu);
+        error = choice_open(&order->request, &policy, &counting->memo, &fresh);
+    }
     if (!error)
         install(station, fresh, order);
     return error && !went_offline(counting, cpu) ? error : 0;
@@ -193,11 +198,11 @@ void station_read(struct counting *counting, int cpu)
 
 void station_clear(struct counting *counting, int cpu)
 {
-    retire(&counting->stations[cpu], cpu, NULL);
+    retire(&counting->stations[cpu], cpu);
     counting->stations[cpu] = (struct station){0};
 }
 
-void station_drop_unwanted(struct counting *counting, int cpu)
+bool station_drop_unwanted(struct counting *counting, int cpu)
 {
     struct station *station = &counting->stations[cpu];
     bool dropped = false;
@@ -211,8 +216,7 @@ void station_drop_unwanted(struct counting *counting, int cpu)
         station->events[i] = NULL;
         dropped = true;
     }
-    if (dropped)
-        retire(station, cpu, NULL);
+    return dropped;
 }
 
 void station_fail(struct counting *counting, int cpu, int error)

@@ -33,8 +33,9 @@ int station_follow(struct counting *counting, int cpu);
 void station_read(struct counting *counting, int cpu);
 // Banks what can be banked, closes everything and forgets any failure.
 void station_clear(struct counting *counting, int cpu);
-// Closes a meter that has events which are not wanted there, without banking those.
-void station_drop_unwanted(struct counting *counting, int cpu);
+// Stops banking the events that are not wanted there. If there were any, the CPU must be followed
+// or cleared before anything else.
+bool station_drop_unwanted(struct counting *counting, int cpu);
 // Withholds the CPU's values and sets a time to try again.
 void station_fail(struct counting *counting, int cpu, int error);
 void station_retry(struct counting *counting, int cpu);

@@ -45,7 +45,9 @@ int choice_fits(const struct request *request, struct memo *memo)
 static int open_with(const struct engine *engine, const struct request *request,
                      const uint16_t *plan, size_t group_limit, struct meter **opened)
 {
-    struct meter *meter = meter_create(request, plan);
+    bool anchored = engine == &perf_engine && !plan && !request_has_hardware(request);
+    struct meter *meter =
+        anchored ? meter_create_anchored(request, NULL) : meter_create(request, plan);
     bool too_large = !plan && group_limit && meter->groups[0].hardware > group_limit;
 
     meter->engine = engine;
@@ -89,6 +91,28 @@ static int open_rotating(const struct request *request, size_t group_limit, stru
         }
     }
     return open_with(&perf_engine, request, memo->plan, 0, opened);
+}
+
+static bool papi_knows_all(const struct request *request)
+{
+    for (size_t i = 0; i < request->count; i++)
+        if (!papi_engine_knows(request->definitions[i]))
+            return false;
+    return true;
+}
+
+struct meter *choice_take_over(struct meter *old, const struct request *request,
+                               const struct policy *policy)
+{
+    if (!old || !old->anchored || request_has_hardware(request) ||
+        (policy->papi && papi_knows_all(request)))
+        return NULL;
+    struct meter *fresh = meter_create_anchored(request, old);
+    fresh->engine = &perf_engine;
+    if (perf_engine_take_over(old, fresh) == 0)
+        return fresh;
+    meter_destroy(fresh);
+    return NULL;
 }
 
 int choice_open(const struct request *request, const struct policy *policy, struct memo *memo,

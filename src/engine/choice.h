@@ -21,6 +21,10 @@ struct memo {
 
 int choice_open(const struct request *request, const struct policy *policy, struct memo *memo,
                 struct meter **opened);
+// A meter that goes on from `old` without a gap, as kernel events in the perf engine can; `old`
+// then has its last reading, and remains to be closed. NULL leaves `old` as it was.
+struct meter *choice_take_over(struct meter *old, const struct request *request,
+                               const struct policy *policy);
 void choice_close(struct meter *meter);
 // 1 if an idle PMU could count the request at once, 0 if not, or an error.
 int choice_fits(const struct request *request, struct memo *memo);

@@ -19,6 +19,10 @@ struct engine {
 
 extern const struct engine papi_engine, perf_engine;
 
+// Moves the running group of `old` to a meter that was anchored after it. `old` gets its last
+// reading, and can then only be closed. A failure leaves it running, and `fresh` to be destroyed.
+int perf_engine_take_over(struct meter *old, struct meter *fresh);
+
 // Whether PAPI's event sets can count in `domain` here at all; if not, says why.
 bool papi_engine_usable(enum domain domain, struct text *why);
 // Whether libpapi knows all the natives by name.

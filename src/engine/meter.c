@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "engine/meter.h"
 
+#include <linux/perf_event.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
@@ -9,6 +10,17 @@
 // The kernel rotates once a tick, which is at most 10 ms.
 #define PATIENCE_PER_GROUP (20 * MILLISECOND)
 #define PATIENCE (500 * MILLISECOND)
+
+const struct native meter_dummy = {
+    .encoding = {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY}};
+
+bool request_has_hardware(const struct request *request)
+{
+    for (size_t i = 0; i < request->count; i++)
+        if (request->definitions[i]->hardware)
+            return true;
+    return false;
+}
 
 static uint16_t counter_for(struct meter *meter, struct group *group, const struct native *native)
 {
@@ -41,14 +53,14 @@ static void place(struct meter *meter, const struct definition *definition, size
 static void fill_group(struct meter *meter, const struct request *request, const uint16_t *plan,
                        size_t group)
 {
-    meter->groups[group].first = meter->counter_count;
     for (int hardware = 1; hardware >= 0; hardware--)
         for (size_t i = 0; i < request->count; i++)
             if ((plan ? plan[i] : 0) == group && request->definitions[i]->hardware == hardware)
                 place(meter, request->definitions[i], i, group);
 }
 
-struct meter *meter_create(const struct request *request, const uint16_t *plan)
+// With room for the counters and an anchor, but none laid out.
+static struct meter *allocate(const struct request *request, const uint16_t *plan)
 {
     struct meter *meter = alloc_zeroed(1, sizeof *meter);
     size_t terms = 0;
@@ -59,13 +71,49 @@ struct meter *meter_create(const struct request *request, const uint16_t *plan)
         if (plan && plan[i] >= meter->group_count)
             meter->group_count = plan[i] + 1U;
     }
-    meter->counters = alloc_zeroed(terms, sizeof *meter->counters);
+    meter->counters = alloc_zeroed(terms + 1, sizeof *meter->counters);
     meter->groups = alloc_zeroed(meter->group_count, sizeof *meter->groups);
     meter->placements = alloc_zeroed(request->count, sizeof *meter->placements);
+    return meter;
+}
+
+struct meter *meter_create(const struct request *request, const uint16_t *plan)
+{
+    struct meter *meter = allocate(request, plan);
+
     for (size_t group = 0; group < meter->group_count; group++) {
+        meter->groups[group].first = meter->counter_count;
         fill_group(meter, request, plan, group);
         meter->groups[group].rotates = plan && meter->groups[group].hardware;
     }
+    return meter;
+}
+
+// The request's native with that encoding, or NULL.
+static const struct native *requested(const struct request *request,
+                                      const struct encoding *encoding)
+{
+    for (size_t i = 0; i < request->count; i++)
+        for (size_t term = 0; term < request->definitions[i]->formula.terms; term++)
+            if (encoding_equal(&request->definitions[i]->natives[term].encoding, encoding))
+                return &request->definitions[i]->natives[term];
+    return NULL;
+}
+
+struct meter *meter_create_anchored(const struct request *request, const struct meter *old)
+{
+    struct meter *meter = allocate(request, NULL);
+
+    meter->anchored = true;
+    meter->counters[counter_for(meter, meter->groups, &meter_dummy)].fd =
+        old ? old->counters[0].fd : -1;
+    for (size_t i = 1; old && old->domain == request->domain && i < old->counter_count; i++) {
+        const struct native *native = requested(request, &old->counters[i].native->encoding);
+
+        if (native)
+            meter->counters[counter_for(meter, meter->groups, native)].fd = old->counters[i].fd;
+    }
+    fill_group(meter, request, NULL, 0);
     return meter;
 }
 
@@ -114,11 +162,6 @@ bool meter_rotates(const struct meter *meter)
         if (meter->groups[i].rotates)
             return true;
     return false;
-}
-
-bool meter_has_hardware(const struct meter *meter)
-{
-    return meter->groups[0].hardware || meter_rotates(meter);
 }
 
 bool meter_group_starves(const struct meter *meter, const struct group *group)

@@ -50,6 +50,7 @@ struct meter {
     struct group *groups;
     struct placement *placements; // in the order of the request
     size_t counter_count, group_count;
+    bool anchored; // whether the first counter is a dummy that only leads the others
 
     int event_set;    // these two are the PAPI engine's
     uint64_t started; // by clock_now
@@ -62,14 +63,23 @@ struct sample {
     bool rotates;
 };
 
+// The kernel's event that counts nothing.
+extern const struct native meter_dummy;
+
+// Whether any of its natives takes a counter.
+bool request_has_hardware(const struct request *request);
+
 // Lays the counters out, with nothing open. Definition i goes into group plan[i], or group 0 if
 // there is no plan. Definitions of one group share the natives that they have in common.
 struct meter *meter_create(const struct request *request, const uint16_t *plan);
+// The same for kernel events alone, as one group behind a dummy. A group cannot lose its leader,
+// and this way none of the events is that. Counters that can stay on from `old`, which is anchored
+// too or NULL, come first, in its order and with its descriptors.
+struct meter *meter_create_anchored(const struct request *request, const struct meter *old);
 void meter_destroy(struct meter *meter);
 void meter_sample(const struct meter *meter, size_t definition, struct sample *sample);
 // Marks all that was read as handed on.
 void meter_take(struct meter *meter);
 bool meter_rotates(const struct meter *meter);
-bool meter_has_hardware(const struct meter *meter);
 // Whether rotation should have given the group a turn by now, and has not.
 bool meter_group_starves(const struct meter *meter, const struct group *group);

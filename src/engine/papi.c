@@ -6,7 +6,6 @@
 // in this single-threaded process they are the lowest that were free before the set was built.
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/perf_event.h>
 #include <papi.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -134,14 +133,12 @@ static bool descriptors_as_foreseen(const struct meter *meter)
 // place, to be read instead.
 static int stop_with_stand_in(struct meter *meter)
 {
-    static const struct native dummy = {
-        .encoding = {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY}};
     size_t size = meter->counter_count;
     struct counter *stand_in = alloc_zeroed(size, sizeof *stand_in);
     int code = PAPI_ESYS;
 
     for (size_t i = 0; i < size; i++)
-        stand_in[i].native = &dummy;
+        stand_in[i].native = &meter_dummy;
     if (syscall_open_group(stand_in, size, -1, DOMAIN_USER, ROLE_STAND_IN) == 0) {
         if (dup2(stand_in[0].fd, meter->counters[0].fd) >= 0)
             code = PAPI_stop(meter->event_set, NULL);

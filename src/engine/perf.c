@@ -84,4 +84,52 @@ static int perf_open(struct meter *meter)
     return error;
 }
 
+// Adds `count` counters to the meter's running group, and reads them all, those last.
+static int enlarge(const struct meter *meter, struct counter *joiners, size_t count,
+                   enum domain domain, struct group_values *values)
+{
+    int anchor = meter->counters[0].fd;
+    int error = syscall_join_group(anchor, joiners, count, meter->cpu, domain);
+
+    if (!error && count)
+        error = syscall_admit_members(anchor, meter->cpu, domain);
+    if (!error)
+        error = syscall_read_group(anchor, values);
+    if (!error && values->size != meter->counter_count + count)
+        error = -EIO;
+    if (error)
+        syscall_close_group(joiners, count);
+    return error;
+}
+
+// A second group would not do: the CPU runs on between the last read of one and the first of the
+// other, for as long as the agent is kept waiting.
+int perf_engine_take_over(struct meter *old, struct meter *fresh)
+{
+    struct group_values values;
+    size_t kept = 0;
+
+    while (kept < fresh->counter_count && fresh->counters[kept].fd >= 0)
+        kept++;
+    int error =
+        enlarge(old, fresh->counters + kept, fresh->counter_count - kept, fresh->domain, &values);
+    if (error)
+        return error;
+    store(old, old->groups, &values);
+
+    // Without those that are about to be closed, the values are in the order of the new meter.
+    for (size_t from = 0, to = 0; from < values.size; from++) {
+        bool is_old = from < old->counter_count;
+
+        if (is_old && (to == kept || old->counters[from].fd != fresh->counters[to].fd))
+            continue;
+        if (is_old)
+            old->counters[from].fd = -1;
+        values.values[to++] = values.values[from];
+    }
+    store(fresh, fresh->groups, &values);
+    meter_take(fresh);
+    return 0;
+}
+
 const struct engine perf_engine = {"perf", perf_open, perf_read, perf_salvage, perf_close};

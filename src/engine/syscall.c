@@ -18,6 +18,7 @@ static int open_counter(const struct encoding *encoding, int cpu, enum domain do
                         enum role role, int leader)
 {
     unsigned levels = levels_of(&encoding->scope, domain);
+    bool leads = leader < 0;
     struct perf_event_attr attr = {
         .size = sizeof attr,
         .type = encoding->type,
@@ -25,12 +26,12 @@ static int open_counter(const struct encoding *encoding, int cpu, enum domain do
         .config1 = encoding->config1,
         .config2 = encoding->config2,
         // Asked for its group, a former member would give its leader's value on some kernels.
-        .read_format = role == ROLE_MEMBER ? 0 : PERF_FORMAT_GROUP,
-        .disabled = role != ROLE_MEMBER,
+        .read_format = leads ? PERF_FORMAT_GROUP : 0,
+        .disabled = leads,
         .pinned = role == ROLE_PINNED,
         // It means nothing on a CPU, but without it Arm's kernel leaves a stopped leader out
         // when it checks that the group fits.
-        .enable_on_exec = role != ROLE_MEMBER,
+        .enable_on_exec = leads,
         .exclude_user = !(levels & LEVEL_USER),
         .exclude_kernel = !(levels & LEVEL_KERNEL),
         .exclude_hv = !(levels & LEVEL_HYPERVISOR),
@@ -45,22 +46,51 @@ static int open_counter(const struct encoding *encoding, int cpu, enum domain do
     return fd < 0 ? -errno : (int)fd;
 }
 
+int syscall_join_group(int leader, struct counter *members, size_t count, int cpu,
+                       enum domain domain)
+{
+    for (size_t i = 0; i < count; i++) {
+        int fd = open_counter(&members[i].native->encoding, cpu, domain, ROLE_MEMBER, leader);
+
+        if (fd < 0) {
+            syscall_close_group(members, i);
+            return fd;
+        }
+        members[i].fd = fd;
+    }
+    return 0;
+}
+
+// Newer kernels reschedule only the PMU of an event that joins, and each clock has one of its own,
+// so a clock would wait for ever. An event of the leader's PMU brings the whole group on.
+int syscall_admit_members(int leader, int cpu, enum domain domain)
+{
+    struct {
+        uint64_t value, enabled, running;
+    } witness;
+    int fd = open_counter(&meter_dummy.encoding, cpu, domain, ROLE_WITNESS, leader);
+
+    if (fd < 0)
+        return fd;
+    bool runs = read(fd, &witness, sizeof witness) == sizeof witness &&
+                (witness.running || !witness.enabled);
+    close(fd);
+    return runs ? 0 : -EIO;
+}
+
 int syscall_open_group(struct counter *counters, size_t size, int cpu, enum domain domain,
                        enum role leader)
 {
     if (size > GROUP_MAX)
         return -ENOSPC;
-    for (size_t i = 0; i < size; i++) {
-        int fd = open_counter(&counters[i].native->encoding, cpu, domain, i ? ROLE_MEMBER : leader,
-                              i ? counters[0].fd : -1);
-
-        if (fd < 0) {
-            syscall_close_group(counters, i);
-            return fd;
-        }
-        counters[i].fd = fd;
-    }
-    return 0;
+    int fd = open_counter(&counters[0].native->encoding, cpu, domain, leader, -1);
+    if (fd < 0)
+        return fd;
+    counters[0].fd = fd;
+    int error = syscall_join_group(fd, counters + 1, size - 1, cpu, domain);
+    if (error)
+        syscall_close_group(counters, 1);
+    return error;
 }
 
 void syscall_close_group(struct counter *counters, size_t size)

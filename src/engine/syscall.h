@@ -9,6 +9,7 @@ enum { GROUP_MAX = 512 };
 // The leader of a group is opened stopped. Members follow their leader.
 enum role {
     ROLE_MEMBER,
+    ROLE_WITNESS,  // a member that tells its own times
     ROLE_LEADER,   // takes its turn with other groups
     ROLE_PINNED,   // is always on the PMU, or fails to read
     ROLE_TRIAL,    // will never be started
@@ -24,6 +25,11 @@ struct group_values {
 // Opens `size` counters as one group on a CPU, or on this process for -1. A failure closes them.
 int syscall_open_group(struct counter *counters, size_t size, int cpu, enum domain domain,
                        enum role leader);
+// Opens counters at the end of a group, which may be running. A failure closes them.
+int syscall_join_group(int leader, struct counter *members, size_t count, int cpu,
+                       enum domain domain);
+// Makes those that have joined a running group of kernel events count, or fails.
+int syscall_admit_members(int leader, int cpu, enum domain domain);
 void syscall_close_group(struct counter *counters, size_t size);
 int syscall_start(int leader);
 // Fails with -ENOSPC for a pinned group that is not on the PMU, and -EIO for a malformed answer.
