@@ -58,6 +58,20 @@ def test_every_kernel_event_of_one_group_counts(start, before):
         assert totals[ids[clock]] == pytest.approx(min(enabled.values()), rel=0.05)
 
 
+def test_a_papi_event_set_counts_presets_and_kernel_events_on_the_real_kernel(start):
+    """The preloaded library opens a kernel event in the preset's place, so no PMU is needed."""
+    stack = start(env={"LD_PRELOAD": BUILD / "remap.so"})
+    if "Engine: papi" not in " ".join(stack.tool(
+            BUILD / "pmdapapi", "--check", env={"LD_PRELOAD": BUILD / "remap.so"}).stdout.split()):
+        pytest.skip("libpapi does not know this CPU, or perf_event_paranoid has switched it off")
+    stack.store(enable="page-faults")
+    touch(HERE)
+    stack.store(enable="TOT_INS")
+    touch(HERE)
+    assert stack.get("event.engine") == {FAULTS: "papi", "TOT_INS": "papi"}
+    assert faults(stack, HERE) == about(2 * N) and faults(stack, THERE) < NOISE
+
+
 def test_disabling_and_enabling_goes_on_from_the_old_value(start):
     stack = start()
     stack.store(enable="page-faults")
