@@ -53,6 +53,20 @@ def test_install_from_a_clone_restart_and_remove(scratch):
     assert "Countable presets:" in output and "Next: sudo pmstore papi.control.enable group:" in output
 
 
+def test_installing_packages_starts_no_server_under_systemd(scratch):
+    """A stand-in for apt-get asks what a package's scripts would be allowed."""
+    output = isolated(f"""
+        mkdir -p bin /run/systemd/system
+        rm -f /usr/sbin/policy-rc.d
+        printf '#!/bin/sh\\n/usr/sbin/policy-rc.d pmcd start; echo $1 $? $SYSTEMD_OFFLINE >>asked\\n' >bin/apt-get
+        chmod +x bin/apt-get
+        PATH=$PWD/bin:$PATH {TOP}/scripts/install-packages make no-such-package
+        test ! -e /usr/sbin/policy-rc.d
+        tail -n 1 asked
+    """, scratch())
+    assert output.splitlines() == ["Installing no-such-package", "install 101 1"]
+
+
 def test_make_install_and_uninstall_with_destdir(scratch):
     root = scratch()
     run("make", "-C", TOP, "-o", "all", "install", f"DESTDIR={root}")
