@@ -40,6 +40,7 @@ def test_the_list_is_filtered(machine):
 
 @pytest.mark.parametrize("options, config, status, says", [
     ({}, "enable = group:ipc", 0, "Will count:        TOT_INS TOT_CYC"),
+    ({}, "domain = user", 0, "Will count:        nothing by this file"),
     ({}, None, 0, "missing: the defaults apply"),
     ({"counters": 0}, "enable = cs", 0, "Limit:             this machine has no hardware counters"),
     ({"counters": 0}, "\nenable = cs TOT_INS", 1, "line 2: TOT_INS: this machine has no hardware"),

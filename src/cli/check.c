@@ -62,7 +62,7 @@ int check_machine(struct service *service, const char *config_path)
     text_add(&text, "multiplex = %d, domain = %s", wanted->multiplex, domain_name(wanted->domain));
     print_row("Settings:", &text, "");
     wanted_format(wanted, &service->machine.allowed, &text);
-    print_row("Will count:", &text, "nothing until root enables something");
+    print_row("Will count:", &text, "nothing by this file; only what root stores");
 
     report_faults(service, "\nProblem:           ", &text);
     int status = text.length ? EXIT_FAILURE : EXIT_SUCCESS;
