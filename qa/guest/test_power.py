@@ -140,6 +140,22 @@ def test_hotplug(prefer, engine):
     assert after == [descriptors, pytest.approx(memory, abs=256)]
 
 
+def test_kernel_events_alone_outlast_hotplug():
+    seen = boot("""
+        start_pmcd 'enable = cs page-faults'
+        for change in 'disable cs' 'enable cs' 'enable cpu-clock'; do
+            store $change
+            workload faults 2 10000
+            set_online 2 0
+            set_online 2 1
+            sleep 0.1
+        done
+        snapshot back papi.native.percpu papi.control.state
+    """).metrics("back")
+    assert 30_000 <= seen["native.percpu"]["perf::page-faults::cpu2"] < 30_100
+    assert seen["control.state"] == 1
+
+
 def test_a_pause_gives_a_starved_profiler_the_whole_pmu(prefer):
     seen = boot(f"""
         start_pmcd '{prefer}' 'enable = TOT_INS PM_LD_MISS_L1 PM_ST_MISS_L1'
