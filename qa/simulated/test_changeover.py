@@ -1,5 +1,7 @@
 """What a change of the selection costs the events that stay, when opens and reads take time."""
 import errno
+import random
+from collections import Counter
 
 import pytest
 
@@ -33,6 +35,22 @@ def test_kernel_events_alone_lose_nothing(simulate, config, options):
     assert stack.get("native.total")["perf::page-faults"] == elapsed * sim.rate(FAULTS) // 1000
     assert stack.get("event.time_running")["perf::page-faults"] == sim.cpus * elapsed * MILLISECOND
     assert sim.descriptors == descriptors
+
+
+def test_kernel_events_keep_their_own_counts_in_whatever_order_they_come_and_go(simulate):
+    events = {f"perf::{name}": (SOFTWARE, number) for number, name in enumerate(
+        "cpu-clock task-clock page-faults context-switches cpu-migrations minor-faults major-faults".split())}
+    sim, stack = simulate(cpus=1, **NO_PMU)
+    chance, counts = random.Random(1), Counter()
+    for _ in range(300):
+        wanted = chance.sample(sorted(events), chance.randint(1, len(events)))
+        domain = chance.choice(["all"] * 5 + ["user"])
+        stack.store(disable="all", enable=" ".join(wanted), domain=domain)
+        sim.advance(1)
+        counts.update({name: sim.rate(events[name], domain=domain) for name in wanted})
+        if chance.random() < 0.5:
+            assert stack.get("native.total") == {name: counts[name] for name in wanted}
+        assert sim.descriptors == [1 + len(wanted)]
 
 
 @pytest.mark.parametrize("deaf", [0, 1], ids=["usual-kernel", "kernel-that-schedules-no-newcomer"])
