@@ -162,6 +162,8 @@ def test_system_calls_of_a_fetch(start, metrics, reads):
     for _ in range(100):  # until the heap has its size
         stack.fetch(*metrics)
     calls = traced(stack, lambda: [stack.fetch(*metrics) for _ in range(50)])
+    if "clock_gettime" in run("strace", "-e", "clock_gettime", "date").stderr:  # a clock such as the HPET
+        calls = [name for name in calls if name != "clock_gettime"]
     assert len(calls) == 50 * (4 + reads), calls[:20]
 
 
