@@ -103,16 +103,16 @@ def test_changing_other_events_under_load_keeps_the_count(start):
     stack = start("engine = perf")  # a PAPI event set is closed while it is rebuilt
     os.sched_setaffinity(stack.pid, {THERE})  # so that the load runs on while the agent works
     stack.store(enable="page-faults")
-    load = subprocess.Popen([BUILD / "workload", "faults", str(HERE), str(5 * N)])
-    last = changes = 0
-    while load.poll() is None and changes < 400:
-        stack.store(**{"disable" if changes % 2 else "enable": "cs cpu-clock"})
-        changes += 1
-        assert (now := faults(stack, HERE)) >= last
-        last = now
-    load.wait()
-    assert changes > 10
-    assert faults(stack, HERE) == about(5 * N)
+    last = changes = loads = 0
+    while changes < 200:
+        with subprocess.Popen([BUILD / "workload", "faults", str(HERE), str(5 * N)]) as load:
+            while load.poll() is None and changes < 200:
+                stack.store(**{"disable" if changes % 2 else "enable": "cs cpu-clock"})
+                changes += 1
+                assert (now := faults(stack, HERE)) >= last
+                last = now
+        loads += 1
+    assert faults(stack, HERE) == about(loads * 5 * N)
 
 
 def test_the_domain_and_its_overrides(start):
