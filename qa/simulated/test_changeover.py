@@ -23,6 +23,16 @@ def milliseconds_of(sim, stack, *stores):
     return sum(sim.opens + sim.reads) - calls
 
 
+def milliseconds_of_refusal(sim, stack, selection):
+    """How long a store takes to fail on the last CPU and be undone, at a millisecond for each read."""
+    sim.command("open_error", sim.cpus - 1, errno.EBUSY)
+    sim.command("read_cost", MILLISECOND)
+    reads = sum(sim.reads)
+    assert f"cpu{sim.cpus - 1} cannot open" in stack.refused(enable=selection)
+    sim.command("read_cost", 0)
+    return sum(sim.reads) - reads
+
+
 @pytest.mark.parametrize("config, options", [("", NO_PMU), ("engine = perf", {}), ("", {"paranoid": 3})],
                          ids=["no-pmu", "perf", "debian-default"])
 def test_kernel_events_alone_lose_nothing(simulate, config, options):
@@ -80,12 +90,7 @@ def test_kernel_events_are_opened_afresh_if_their_group_has_failed(simulate, fai
 
 def test_a_store_that_one_cpu_refuses_costs_the_others_nothing(simulate):
     sim, stack = simulate("enable = page-faults@0-2", **NO_PMU)
-    sim.command("open_error", 3, errno.EBUSY)
-    sim.command("read_cost", MILLISECOND)
-    reads = sum(sim.reads)
-    assert "cpu3 cannot open" in stack.refused(enable="cs")
-    sim.command("read_cost", 0)
-    elapsed = sum(sim.reads) - reads
+    elapsed = milliseconds_of_refusal(sim, stack, "cs")
     assert elapsed > 0
     assert stack.get("native.total") == {
         "perf::page-faults": elapsed * sum(sim.rate(FAULTS, cpu) for cpu in range(3)) // 1000}
@@ -94,12 +99,7 @@ def test_a_store_that_one_cpu_refuses_costs_the_others_nothing(simulate):
 def test_undoing_a_store_closes_hardware_no_longer_on_a_larger_machine(simulate, prefer):
     def missed(cpus):
         sim, stack = simulate(prefer + f"enable = TOT_INS@0-{cpus - 2}", cpus=cpus)
-        sim.command("open_error", cpus - 1, errno.EBUSY)
-        sim.command("read_cost", MILLISECOND)
-        reads = sum(sim.reads)
-        assert "cannot open" in stack.refused(enable="TOT_CYC")
-        sim.command("read_cost", 0)
-        elapsed = sum(sim.reads) - reads
+        elapsed = milliseconds_of_refusal(sim, stack, "TOT_CYC")
         return elapsed - stack.get("percpu.TOT_INS")["cpu0"] * 1000 // sim.rate(SKX["TOT_INS"], 0)
 
     assert missed(4) == missed(16) <= 10
