@@ -54,4 +54,4 @@ clean:
 	rm -rf $(BUILD)
 
 -include $(wildcard $(BUILD)/obj/*.d $(BUILD)/obj/*/*/*.d)
-include install.mk qa/qa.mk
+include install.mk qa/qa.mk $(wildcard qa/*/*.mk)

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "counting/resolve.h"
 #include "events/library.h"
 #include "fuzz.h"
+#include "selection/resolve.h"
 
 static struct counting *counting_once(void)
 {

@@ -2,7 +2,7 @@
 #include "host/state.h"
 #include "base/alloc.h"
 #include "base/word.h"
-#include "counting/catalog.h"
+#include "selection/catalog.h"
 #include "unit.h"
 
 static void format_example(struct text *text)

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "counting/report.h"
 #include "events/library.h"
+#include "service/report.h"
 
 // Prints the text and leaves it empty.
 static void print_row(const char *label, struct text *text, const char *if_empty)
@@ -22,7 +22,7 @@ static void print_engine(struct service *service, struct text *text)
 
     if (service->config.engine == ENGINE_PERF)
         text_add(text, "perf, as papi.conf says");
-    else if (!ability_papi(&counting->ability, counting->wanted.domain, &why))
+    else if (!probe_papi(&counting->probe, counting->wanted.domain, &why))
         text_add(text, "%s: %s", service->config.engine == ENGINE_AUTO ? "perf" : "none",
                  text_string(&why));
     else if (service->config.engine == ENGINE_PAPI)
@@ -33,7 +33,7 @@ static void print_engine(struct service *service, struct text *text)
 
 static void print_machine(struct service *service, struct text *text)
 {
-    int counters = ability_counters(&service->counting.ability);
+    int counters = probe_counters(&service->counting.probe);
 
     library_version(text);
     print_row("PAPI version:", text, "unknown");

@@ -5,12 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "counting/report.h"
-#include "counting/resolve.h"
-#include "events/groups.h"
 #include "events/kernel.h"
 #include "events/library.h"
 #include "events/tables.h"
+#include "events/topics.h"
+#include "selection/resolve.h"
+#include "service/report.h"
 
 struct listing {
     struct counting *counting;
@@ -67,12 +67,12 @@ static void list_preset(struct listing *listing, struct event *event)
     text_free(&details);
 }
 
-static void list_group(struct listing *listing, const struct event_group *group)
+static void list_topic(struct listing *listing, const struct topic *topic)
 {
     struct text item = {0}, details = {0};
 
-    text_add(&item, GROUP_PREFIX "%s", group->name);
-    text_add(&details, "%s: %s", group->purpose, group->members);
+    text_add(&item, TOPIC_PREFIX "%s", topic->name);
+    text_add(&details, "%s: %s", topic->purpose, topic->members);
     print_row(listing, text_string(&item), text_string(&details));
     text_free(&item);
     text_free(&details);
@@ -116,8 +116,8 @@ int list_events(struct service *service, const char *filter)
     for (int preset = 0; preset < PRESET_COUNT; preset++)
         list_preset(&listing, service->counting.catalog.events[preset]);
     listing.heading = "Groups (any member countable here, purpose, members):";
-    for (size_t i = 0; i < event_group_count; i++)
-        list_group(&listing, &event_groups[i]);
+    for (size_t i = 0; i < topic_count; i++)
+        list_topic(&listing, &topics[i]);
     listing.heading = "Kernel events (countable here, other names):";
     for (size_t i = 0; i < kernel_event_count; i++)
         list_kernel_event(&listing, &kernel_events[i]);

@@ -2,7 +2,7 @@
 // pmdapapi --list: presets, groups and native events, and whether each can be counted here.
 #pragma once
 
-#include "counting/service.h"
+#include "service/service.h"
 
 // Prints those that mention `filter`, in any letter case. Returns the exit status.
 int list_events(struct service *service, const char *filter);

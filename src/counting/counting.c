@@ -6,7 +6,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "counting/station.h"
+#include "counting/slot.h"
 
 // How long pmcd, and with it every client, may be kept waiting by work that nobody asked for.
 #define STRETCH (250 * MILLISECOND)
@@ -15,18 +15,18 @@ void counting_open(struct counting *counting, struct machine *machine, enum engi
 {
     *counting = (struct counting){.machine = machine, .wanted.multiplex = true, .retry_at = NEVER};
     catalog_open(&counting->catalog);
-    ability_open(&counting->ability, machine, engine);
-    counting->stations = alloc_zeroed((size_t)machine->cpu_limit, sizeof *counting->stations);
+    probe_open(&counting->probe, machine, engine);
+    counting->slots = alloc_zeroed((size_t)machine->cpu_limit, sizeof *counting->slots);
 }
 
 void counting_close(struct counting *counting)
 {
     cpuset_for_each (cpu, &counting->machine->allowed)
-        station_clear(counting, cpu);
+        slot_clear(counting, cpu);
     choice_forget(&counting->memo);
     wanted_free(&counting->wanted);
     catalog_close(&counting->catalog);
-    free(counting->stations);
+    free(counting->slots);
 }
 
 static void mark_stale(struct counting *counting)
@@ -51,15 +51,15 @@ struct wanted counting_swap(struct counting *counting, struct wanted wanted)
 void counting_apply(struct counting *counting, uint64_t deadline, struct setback *setback)
 {
     cpuset_for_each (cpu, &counting->stale) {
-        bool was_well = !counting->stations[cpu].error;
-        int error = station_follow(counting, cpu);
+        bool was_well = !counting->slots[cpu].error;
+        int error = slot_follow(counting, cpu);
 
         if (error && was_well && setback) {
             *setback = (struct setback){cpu, error};
             break;
         }
         if (error)
-            station_fail(counting, cpu, error);
+            slot_fail(counting, cpu, error);
         cpuset_remove(&counting->stale, cpu);
         if (clock_now() >= deadline)
             break;
@@ -75,9 +75,9 @@ void counting_undo(struct counting *counting)
 
     // Each CPU is reopened as it is closed, for as long as there is time.
     cpuset_for_each (cpu, &counting->machine->allowed)
-        if (station_drop_unwanted(counting, cpu) &&
-            (clock_now() >= deadline || station_follow(counting, cpu)))
-            station_clear(counting, cpu);
+        if (slot_drop_unwanted(counting, cpu) &&
+            (clock_now() >= deadline || slot_follow(counting, cpu)))
+            slot_clear(counting, cpu);
     counting_apply(counting, deadline, NULL);
 }
 
@@ -86,7 +86,7 @@ void counting_hotplug(struct counting *counting, const struct cpuset *lost)
     machine_rescan(counting->machine);
     cpuset_for_each (cpu, &counting->machine->allowed)
         if (cpuset_has(lost, cpu))
-            station_clear(counting, cpu);
+            slot_clear(counting, cpu);
     mark_stale(counting);
 }
 
@@ -103,12 +103,12 @@ static void retry(struct counting *counting, uint64_t now)
 {
     counting->retry_at = NEVER;
     cpuset_for_each (cpu, &counting->machine->allowed) {
-        const struct station *station = &counting->stations[cpu];
+        const struct slot *slot = &counting->slots[cpu];
 
-        if (station->retry_at && station->retry_at <= now && clock_now() < now + STRETCH)
-            station_retry(counting, cpu);
-        if (station->retry_at && station->retry_at < counting->retry_at)
-            counting->retry_at = station->retry_at;
+        if (slot->retry_at && slot->retry_at <= now && clock_now() < now + STRETCH)
+            slot_retry(counting, cpu);
+        if (slot->retry_at && slot->retry_at < counting->retry_at)
+            counting->retry_at = slot->retry_at;
     }
     choice_forget(&counting->memo);
 }

@@ -2,22 +2,22 @@
 // Keeps what is open on the CPUs in step with what is wanted.
 #pragma once
 
-#include "counting/ability.h"
-#include "counting/wanted.h"
 #include "engine/choice.h"
+#include "selection/probe.h"
+#include "selection/wanted.h"
 
 struct counting {
     struct machine *machine;
     struct catalog catalog;
-    struct ability ability;
+    struct probe probe;
     struct wanted wanted;
     unsigned revision; // grows when `wanted` is replaced
 
-    struct station *stations; // by CPU
-    struct cpuset stale;      // CPUs that have yet to follow `wanted`
-    bool catching_up;         // whether there are any
-    uint64_t retry_at;        // the earliest of the stations'
-    uint64_t round;           // of reading: a CPU is read at most once in each
+    struct slot *slots;  // by CPU
+    struct cpuset stale; // CPUs that have yet to follow `wanted`
+    bool catching_up;    // whether there are any
+    uint64_t retry_at;   // the earliest of the slots'
+    uint64_t round;      // of reading: a CPU is read at most once in each
     struct memo memo;
 };
 

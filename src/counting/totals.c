@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "counting/totals.h"
 
-#include "counting/station.h"
+#include "counting/slot.h"
 
 void totals_begin(struct counting *counting)
 {
@@ -16,14 +16,14 @@ static int tallied(const struct counting *counting, const struct event *event)
 
 static bool is_counting(const struct counting *counting, const struct event *event, int cpu)
 {
-    return event->tallies[cpu].open && !counting->stations[cpu].error &&
+    return event->tallies[cpu].open && !counting->slots[cpu].error &&
            !(counting->catching_up && cpuset_has(&counting->stale, cpu));
 }
 
 static struct tally *fresh_tally(struct counting *counting, const struct event *event, int cpu)
 {
     if (event->tallies[cpu].open)
-        station_read(counting, cpu);
+        slot_read(counting, cpu);
     return &event->tallies[cpu];
 }
 
@@ -84,8 +84,8 @@ void totals_reset(struct counting *counting, const struct event *event, const st
         if (!cpuset_has(cpus, cpu))
             continue;
         // Counters that cannot be read now may answer later, with counts from before the reset.
-        if (fresh_tally(counting, event, cpu)->open && counting->stations[cpu].error)
-            station_retry(counting, cpu);
+        if (fresh_tally(counting, event, cpu)->open && counting->slots[cpu].error)
+            slot_retry(counting, cpu);
         tally_reset(&event->tallies[cpu]);
     }
 }
@@ -106,9 +106,9 @@ const char *totals_engines(const struct counting *counting, const struct event *
     for (int cpu = 0; cpu < tallied(counting, event); cpu++) {
         if (!is_counting(counting, event, cpu))
             continue;
-        if (seen && seen != counting->stations[cpu].meter->engine)
+        if (seen && seen != counting->slots[cpu].meter->engine)
             return "papi,perf";
-        seen = counting->stations[cpu].meter->engine;
+        seen = counting->slots[cpu].meter->engine;
     }
     return seen ? seen->name : NULL;
 }

@@ -7,10 +7,10 @@
 
 #include "base/alloc.h"
 #include "base/nearest.h"
-#include "events/groups.h"
 #include "events/kernel.h"
 #include "events/presets.h"
 #include "events/tables.h"
+#include "events/topics.h"
 
 static void offer_entry(const struct table_entry *entry, void *nearest)
 {
@@ -38,8 +38,8 @@ int spelling_unknown_event(const char *name, struct text *why)
         text_add(why, "a preset takes no modifiers; store to papi.control.domain instead");
     } else if (has_attributes && kernel_event_find(word)) {
         text_add(why, "a kernel event takes no modifiers but u, k, h, mg and mh");
-    } else if (event_group_find(name)) {
-        text_add(why, "unknown event (the nearest is " GROUP_PREFIX "%s)", name);
+    } else if (topic_find(name)) {
+        text_add(why, "unknown event (the nearest is " TOPIC_PREFIX "%s)", name);
     } else {
         offer_events(&nearest);
         text_add(why, "unknown event");
@@ -51,15 +51,15 @@ int spelling_unknown_event(const char *name, struct text *why)
     return -ENOENT;
 }
 
-int spelling_unknown_group(const char *name, struct text *why)
+int spelling_unknown_topic(const char *name, struct text *why)
 {
     struct nearest nearest = {.word = name};
 
-    for (size_t i = 0; i < event_group_count; i++)
-        nearest_offer(&nearest, event_groups[i].name);
+    for (size_t i = 0; i < topic_count; i++)
+        nearest_offer(&nearest, topics[i].name);
     text_add(why, "unknown group");
     nearest_suggest(&nearest, why);
-    for (size_t i = 0; i < event_group_count; i++)
-        text_add(why, "%s %s", i ? "," : "; the groups are", event_groups[i].name);
+    for (size_t i = 0; i < topic_count; i++)
+        text_add(why, "%s %s", i ? "," : "; the groups are", topics[i].name);
     return -ENOENT;
 }

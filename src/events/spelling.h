@@ -6,4 +6,4 @@
 
 // Both add the cause, with the nearest known name, and return -ENOENT.
 int spelling_unknown_event(const char *name, struct text *why);
-int spelling_unknown_group(const char *name, struct text *why);
+int spelling_unknown_topic(const char *name, struct text *why);

@@ -2,9 +2,9 @@
 // The agent as pmcd sees it: the callbacks of libpcp_pmda, over the service.
 #pragma once
 
-#include "counting/service.h"
 #include "pcp/clients.h"
 #include "pcp/instances.h"
+#include "service/service.h"
 
 struct agent {
     struct service *service;

@@ -34,7 +34,7 @@ static void describe_preset(int preset, bool per_cpu, bool one_line, struct text
              ".\nIt has a value only while it is counting: pmstore papi.control.enable %s\n"
              "On this machine: ",
              preset_name(preset));
-    ability_describe(&counting->ability, counting->catalog.events[preset], out);
+    probe_describe(&counting->probe, counting->catalog.events[preset], out);
 }
 
 int help_text(int identifier, int type, char **text, __attribute__((unused)) pmdaExt *pmda)

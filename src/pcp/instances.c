@@ -59,7 +59,7 @@ static void add_event(struct instances *instances, struct counting *counting,
     add(instances, INDOM_NATIVE, wish->event, -1);
     cpuset_for_each (cpu, &wish->cpus)
         if (cpuset_has(&counting->machine->online, cpu) &&
-            ability_definition(&counting->ability, wish->event, cpu))
+            probe_definition(&counting->probe, wish->event, cpu))
             add(instances, INDOM_NATIVE_CPU, wish->event, cpu);
 }
 

@@ -2,8 +2,8 @@
 // The metrics: their PMIDs, types and units, and what gives and takes their values.
 #pragma once
 
-#include "counting/change.h"
 #include "pcp/values.h"
+#include "service/change.h"
 
 enum {
     CLUSTER_PRESET,

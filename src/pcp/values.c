@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "pcp/values.h"
 
-#include "counting/report.h"
 #include "counting/totals.h"
 #include "events/library.h"
 #include "pcp/agent.h"
+#include "service/report.h"
 
 // For the getters of metrics that have no instances.
 #define NO_SUBJECT __attribute__((unused)) struct subject subject
@@ -80,7 +80,7 @@ bool value_state(NO_SUBJECT, struct value *value)
 // 0 would claim that there is no PMU, so an agent that may not look gives no value.
 bool value_counters(NO_SUBJECT, struct value *value)
 {
-    int counters = ability_counters(&counting()->ability);
+    int counters = probe_counters(&counting()->probe);
 
     return counters >= 0 && give_number(value, (uint64_t)counters);
 }
@@ -121,7 +121,7 @@ bool value_time_running(struct subject subject, struct value *value)
 
 bool value_definition(struct subject subject, struct value *value)
 {
-    ability_describe(&counting()->ability, subject.event, value->string);
+    probe_describe(&counting()->probe, subject.event, value->string);
     return true;
 }
 

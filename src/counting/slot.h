@@ -4,7 +4,7 @@
 
 #include "counting/counting.h"
 
-struct station {
+struct slot {
     struct meter *meter;   // NULL if nothing is open
     struct event **events; // those that it counts, in the order of its request
     const struct definition **definitions;
@@ -25,17 +25,16 @@ struct order {
     const struct definition *definitions[WISHES_MAX];
 };
 
-void station_order(struct order *order, const struct wanted *wanted, struct ability *ability,
-                   int cpu);
+void slot_order(struct order *order, const struct wanted *wanted, struct probe *probe, int cpu);
 // Opens what is wanted of the CPU, unless that is open already. A failure leaves nothing open.
-int station_follow(struct counting *counting, int cpu);
+int slot_follow(struct counting *counting, int cpu);
 // Banks the CPU's counts, unless that was done in this round.
-void station_read(struct counting *counting, int cpu);
+void slot_read(struct counting *counting, int cpu);
 // Banks what can be banked, closes everything and forgets any failure.
-void station_clear(struct counting *counting, int cpu);
+void slot_clear(struct counting *counting, int cpu);
 // Stops banking the events that are not wanted there. If there were any, the CPU must be followed
 // or cleared before anything else.
-bool station_drop_unwanted(struct counting *counting, int cpu);
+bool slot_drop_unwanted(struct counting *counting, int cpu);
 // Withholds the CPU's values and sets a time to try again.
-void station_fail(struct counting *counting, int cpu, int error);
-void station_retry(struct counting *counting, int cpu);
+void slot_fail(struct counting *counting, int cpu, int error);
+void slot_retry(struct counting *counting, int cpu);

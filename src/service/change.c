@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "counting/change.h"
+#include "service/change.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -7,9 +7,9 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/word.h"
-#include "counting/limits.h"
-#include "counting/resolve.h"
 #include "counting/totals.h"
+#include "selection/resolve.h"
+#include "service/limits.h"
 
 // pmcd drops an agent that takes 5 s to answer. CPUs not reached by then are opened afterwards.
 #define STORE_TIME (3 * SECOND)

@@ -2,10 +2,10 @@
 // How the service is doing, for people and for alerts. None of this reads a counter.
 #pragma once
 
-#include "counting/service.h"
+#include "service/service.h"
 
 // The values of papi.control.state.
-enum report_state { STATE_STOPPED, STATE_RUNNING, STATE_PAUSED, STATE_WANTING };
+enum report_state { STATE_STOPPED, STATE_RUNNING, STATE_PAUSED, STATE_DEGRADED };
 
 enum report_state report_state(struct service *service);
 uint32_t report_pause_left(const struct service *service);

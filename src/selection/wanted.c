@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "counting/wanted.h"
+#include "selection/wanted.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "counting/persist.h"
+#include "service/persist.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -9,8 +9,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/word.h"
-#include "counting/change.h"
 #include "host/file.h"
+#include "service/change.h"
 
 // A file with more bad items than a selection can have good ones is not a selection.
 enum { SKIPPED_MAX = WISHES_MAX };

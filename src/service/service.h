@@ -2,9 +2,9 @@
 // All of the agent that does not depend on PCP, from its start to its end.
 #pragma once
 
-#include "counting/change.h"
-#include "counting/persist.h"
 #include "host/hotplug.h"
+#include "service/change.h"
+#include "service/persist.h"
 
 struct service {
     struct config config;

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "counting/limits.h"
+#include "service/limits.h"
 
 #include <errno.h>
 #include <inttypes.h>
 
-#include "counting/cause.h"
-#include "counting/station.h"
+#include "counting/slot.h"
+#include "engine/cause.h"
 #include "host/privilege.h"
 
 // Pipes, the log, the state file and what the libraries open in passing.
@@ -69,7 +69,7 @@ static int refuse_counters(struct counting *counting, const struct request *requ
 {
     struct meter *meter = meter_create(request, NULL);
     size_t needed = meter->groups[0].hardware;
-    int present = ability_counters(&counting->ability);
+    int present = probe_counters(&counting->probe);
 
     meter_destroy(meter);
     text_add(why, "the selection needs %zu counters at once on cpu%d, which has %d", needed,
@@ -78,8 +78,8 @@ static int refuse_counters(struct counting *counting, const struct request *requ
         text_add(why, idle ? ", but not of the kinds that these events need"
                            : ", but something else holds some (the NMI watchdog?)");
     return text_fail(why, -ENOSPC, "; select fewer events, or %s",
-                     counting->ability.engine == ENGINE_PAPI ? "use engine = auto in papi.conf"
-                                                             : "store 1 in papi.control.multiplex");
+                     counting->probe.engine == ENGINE_PAPI ? "use engine = auto in papi.conf"
+                                                           : "store 1 in papi.control.multiplex");
 }
 
 static int check_fit(struct counting *counting, const struct wanted *wanted, struct text *why)
@@ -89,7 +89,7 @@ static int check_fit(struct counting *counting, const struct wanted *wanted, str
     int error = 0;
 
     cpuset_for_each (cpu, &counting->machine->allowed) {
-        station_order(&order, wanted, &counting->ability, cpu);
+        slot_order(&order, wanted, &counting->probe, cpu);
         if (order.request.count && choice_fits(&order.request, &memo) == 0) {
             error = refuse_counters(counting, &order.request, true, why);
             break;
@@ -106,7 +106,7 @@ int limits_check(struct counting *counting, const struct wanted *wanted, struct 
 
     if (!error && needed > privilege_descriptors())
         error = refuse_descriptors(needed, why);
-    if (!error && (!wanted->multiplex || counting->ability.engine == ENGINE_PAPI))
+    if (!error && (!wanted->multiplex || counting->probe.engine == ENGINE_PAPI))
         error = check_fit(counting, wanted, why);
     return error;
 }
@@ -119,7 +119,7 @@ void limits_explain(struct counting *counting, const struct wanted *wanted, stru
     if (setback.error == -EMFILE) {
         refuse_descriptors(descriptors_needed(counting, wanted), why);
     } else if (setback.error == -ENOSPC) {
-        station_order(&order, wanted, &counting->ability, setback.cpu);
+        slot_order(&order, wanted, &counting->probe, setback.cpu);
         refuse_counters(counting, &order.request, false, why);
     } else {
         text_add(why, "cpu%d cannot open its counters: ", setback.cpu);

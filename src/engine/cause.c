@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "counting/cause.h"
+#include "engine/cause.h"
 
 #include <string.h>
 

@@ -14,7 +14,7 @@ struct event {
     struct native native; // unless a preset
     unsigned id;          // a preset's number, or a native's id
 
-    // By kind of core, filled in when first asked for: see ability.h.
+    // By kind of core, filled in when first asked for: see probe.h.
     bool defined;
     struct definition *definitions[KINDS_MAX];
     int verdicts[KINDS_MAX];

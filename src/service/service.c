@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "counting/service.h"
+#include "service/service.h"
 
 #include <limits.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "counting/catalog.h"
+#include "selection/catalog.h"
 
 #include <stdlib.h>
 #include <string.h>

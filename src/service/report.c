@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "counting/report.h"
+#include "service/report.h"
 
 #include <errno.h>
 #include <string.h>
 
 #include "base/clock.h"
-#include "counting/cause.h"
-#include "counting/station.h"
+#include "counting/slot.h"
+#include "engine/cause.h"
 #include "events/library.h"
 
 enum { COMPLAINTS_SHOWN = 32 };
@@ -16,12 +16,12 @@ static bool has_no_cpu(struct counting *counting, const struct wish *wish)
 {
     cpuset_for_each (cpu, &wish->cpus)
         if (cpuset_has(&counting->machine->online, cpu) &&
-            ability_definition(&counting->ability, wish->event, cpu))
+            probe_definition(&counting->probe, wish->event, cpu))
             return false;
     return true;
 }
 
-static bool is_wanting(struct service *service)
+static bool is_degraded(struct service *service)
 {
     struct counting *counting = &service->counting;
 
@@ -29,7 +29,7 @@ static bool is_wanting(struct service *service)
         counting->wanted.skipped_count || counting->catching_up)
         return true;
     for (int cpu = 0; cpu < service->machine.cpu_limit; cpu++)
-        if (counting->stations[cpu].error || counting->stations[cpu].starves)
+        if (counting->slots[cpu].error || counting->slots[cpu].starves)
             return true;
     for (size_t i = 0; i < counting->wanted.count; i++)
         if (has_no_cpu(counting, &counting->wanted.wishes[i]))
@@ -41,8 +41,8 @@ enum report_state report_state(struct service *service)
 {
     if (service->counting.wanted.pause.seconds)
         return STATE_PAUSED;
-    if (is_wanting(service))
-        return STATE_WANTING;
+    if (is_degraded(service))
+        return STATE_DEGRADED;
     return service->counting.wanted.count ? STATE_RUNNING : STATE_STOPPED;
 }
 
@@ -70,7 +70,7 @@ void report_status(struct service *service, struct text *out)
     text_add(out, ": %s", wanted->count ? text_string(&selection) : "nothing is selected");
     if (wanted->domain != DOMAIN_ALL)
         text_add(out, " (%s mode only)", domain_name(wanted->domain));
-    if (state == STATE_WANTING)
+    if (state == STATE_DEGRADED)
         text_add(out, "; something wanted is not counting, see papi.available.diagnosis");
     text_free(&selection);
 }
@@ -82,14 +82,14 @@ void report_presets(struct service *service, struct text *out)
     for (int preset = 0; preset < PRESET_COUNT; preset++) {
         struct event *event = counting->catalog.events[preset];
 
-        if (ability_check(&counting->ability, event, &service->machine.allowed, NULL) == 0)
+        if (probe_check(&counting->probe, event, &service->machine.allowed, NULL) == 0)
             selection_add(out, event->name, NULL);
     }
 }
 
 void report_limits(struct service *service, const char *separator, struct text *out)
 {
-    int counters = ability_counters(&service->counting.ability);
+    int counters = probe_counters(&service->counting.probe);
 
     if (counters <= 0 || library_status() != LIBRARY_READY)
         text_separate(out, separator);
@@ -170,12 +170,12 @@ void report_faults(struct service *service, const char *separator, struct text *
     report_files(service, separator, out);
     report_events(&service->counting, separator, out);
     for (int cpu = 0; cpu < service->machine.cpu_limit; cpu++) {
-        const struct station *station = &service->counting.stations[cpu];
+        const struct slot *slot = &service->counting.slots[cpu];
 
-        if (station->error) {
+        if (slot->error) {
             cpuset_add(&failing, cpu);
-            error = station->error;
-        } else if (station->starves) {
+            error = slot->error;
+        } else if (slot->starves) {
             cpuset_add(&starving, cpu);
         }
     }

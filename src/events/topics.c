@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "events/groups.h"
+#include "events/topics.h"
 
 #include <strings.h>
 
 #include "base/alloc.h"
 
-// No event is in two groups, so disabling one group never takes from another.
-const struct event_group event_groups[] = {
+// No event is in two topics, so disabling one never takes from another.
+const struct topic topics[] = {
     {"ipc", "instructions per cycle", "TOT_INS TOT_CYC"},
     {"branch", "branches and their mispredictions", "BR_INS BR_MSP"},
     {"cache", "misses at each level of cache", "L1_DCM L1_LDM L1_ICM L2_DCM L2_TCM L3_TCM"},
@@ -19,12 +19,12 @@ const struct event_group event_groups[] = {
      "page-faults minor-faults major-faults context-switches cpu-migrations cpu-clock"},
 };
 
-const size_t event_group_count = COUNT_OF(event_groups);
+const size_t topic_count = COUNT_OF(topics);
 
-const struct event_group *event_group_find(const char *name)
+const struct topic *topic_find(const char *name)
 {
-    for (size_t i = 0; i < event_group_count; i++)
-        if (strcasecmp(name, event_groups[i].name) == 0)
-            return &event_groups[i];
+    for (size_t i = 0; i < topic_count; i++)
+        if (strcasecmp(name, topics[i].name) == 0)
+            return &topics[i];
     return NULL;
 }

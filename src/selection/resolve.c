@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "counting/resolve.h"
+#include "selection/resolve.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -7,8 +7,8 @@
 
 #include "base/alloc.h"
 #include "base/word.h"
-#include "events/groups.h"
 #include "events/spelling.h"
+#include "events/topics.h"
 
 static void add(struct resolved *resolved, struct event *event)
 {
@@ -34,16 +34,16 @@ static int add_event(struct counting *counting, const char *name, struct resolve
     return 0;
 }
 
-static int add_group(struct counting *counting, const char *name, struct resolved *resolved,
+static int add_topic(struct counting *counting, const char *name, struct resolved *resolved,
                      struct text *why)
 {
-    const struct event_group *group = event_group_find(name);
+    const struct topic *topic = topic_find(name);
     struct span span;
     int error = 0;
 
-    if (!group)
-        return spelling_unknown_group(name, why);
-    for (const char *cursor = group->members; !error && selection_next(&cursor, &span);) {
+    if (!topic)
+        return spelling_unknown_topic(name, why);
+    for (const char *cursor = topic->members; !error && selection_next(&cursor, &span);) {
         char *member = alloc_span(span.start, span.length);
 
         error = add_event(counting, member, resolved, why);
@@ -79,17 +79,17 @@ int resolve_item(struct counting *counting, struct span span, struct resolved *r
     int error = selection_parse_item(&item, span, why);
     if (error)
         return error;
-    const char *group = word_after(item.name, GROUP_PREFIX);
+    const char *topic = word_after(item.name, TOPIC_PREFIX);
     resolved->every_cpu = !item.has_cpus;
     resolved->cpus = item.has_cpus ? item.cpus : counting->machine->allowed;
     resolved->everything = strcasecmp(item.name, "all") == 0;
-    resolved->some_enough = resolved->everything || group;
+    resolved->some_enough = resolved->everything || topic;
 
     if (resolved->everything)
         for (int preset = 0; preset < PRESET_COUNT; preset++)
             add(resolved, counting->catalog.events[preset]);
-    else if (group)
-        error = add_group(counting, group, resolved, why);
+    else if (topic)
+        error = add_topic(counting, topic, resolved, why);
     else
         error = add_event(counting, item.name, resolved, why);
     return error ? error : check_cpus(counting->machine, &resolved->cpus, why);
@@ -105,9 +105,9 @@ int resolve_countable(struct counting *counting, struct resolved *resolved, stru
         text_add(why, "none of its events can be counted; %s: ", resolved->events[0]->name);
     for (size_t i = 0; i < resolved->count; i++) {
         int result =
-            ability_check(&counting->ability, resolved->events[i], &resolved->cpus, i ? NULL : why);
+            probe_check(&counting->probe, resolved->events[i], &resolved->cpus, i ? NULL : why);
 
-        if (!result || (result == ABILITY_UNTOLD && !resolved->some_enough))
+        if (!result || (result == PROBE_UNTOLD && !resolved->some_enough))
             resolved->events[kept++] = resolved->events[i];
     }
     resolved->count = kept;

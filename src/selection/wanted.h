@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/cpuset.h"
-#include "counting/catalog.h"
+#include "selection/catalog.h"
 
 enum { NATIVES_MAX = 256, WISHES_MAX = PRESET_COUNT + NATIVES_MAX };
 
