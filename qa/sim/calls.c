@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Puts the model in the kernel's place, for perf events and clocks. SIM_DIR names its directory.
 //
-// Each event has a real descriptor behind it, so that limits and leaks are real too.
+// Each event has a real descriptor behind it, so that limits and leaks are real too. Threads share
+// the model under one lock. A forked child goes on with a copy, and a new program starts afresh.
 #undef _FORTIFY_SOURCE
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,6 +26,36 @@
 enum { DESCRIPTORS = 1 << 20, BOOTED_AT = 1800000000 };
 
 static struct pmu_event *by_descriptor[DESCRIPTORS];
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static pid_t
+    owner; // of this copy of the model: a child of vfork shares it, and must leave it alone
+
+static void enter(void)
+{
+    pthread_mutex_lock(&lock);
+    script_catch_up();
+}
+
+// Passes on what the model returned, as a system call would.
+static long leave(long value)
+{
+    pthread_mutex_unlock(&lock);
+    if (value >= 0)
+        return value;
+    errno = (int)-value;
+    return -1;
+}
+
+static void in_parent(void)
+{
+    leave(0);
+}
+
+static void in_child(void)
+{
+    lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    owner = getpid();
+}
 
 __attribute__((constructor)) static void attach(void)
 {
@@ -35,41 +67,34 @@ __attribute__((constructor)) static void attach(void)
     if (board == MAP_FAILED)
         abort();
     close(fd);
-    for (int cpu = 0; cpu < PMU_CPUS; cpu++)
+    // What an earlier agent left open went with it. A program that the agent runs is no successor.
+    for (int cpu = 0; !getenv("SIM_ATTACHED") && cpu < PMU_CPUS; cpu++)
         board->descriptors[cpu] = 0;
+    setenv("SIM_ATTACHED", "1", 1);
     pmu.board = board;
-    script_catch_up();
+    owner = getpid();
+    pthread_atfork(enter, in_parent, in_child);
 }
 
 static struct pmu_event *event_of(int fd)
 {
-    if (fd < 0 || fd >= DESCRIPTORS || !by_descriptor[fd])
-        return NULL;
-    script_catch_up();
-    return by_descriptor[fd];
+    return fd < 0 || fd >= DESCRIPTORS ? NULL : by_descriptor[fd];
 }
 
-static long result(long value)
+static long open_event(const struct perf_event_attr *attr, int pid, int cpu, int group,
+                       unsigned long flags)
 {
-    if (value >= 0)
-        return value;
-    errno = (int)-value;
-    return -1;
-}
+    int fd = eventfd(0, flags & PERF_FLAG_FD_CLOEXEC ? EFD_CLOEXEC : 0);
 
-static long open_event(const struct perf_event_attr *attr, int pid, int cpu, int group)
-{
-    int fd = eventfd(0, 0);
-
-    script_catch_up();
     if (fd < 0)
         return -1;
+    enter();
     int error = group >= 0 && !event_of(group)
                     ? -EBADF
                     : pmu_open(attr, pid, cpu, event_of(group), &by_descriptor[fd]);
     if (error)
-        close(fd);
-    return result(error ? error : fd);
+        NEXT(close)(fd);
+    return leave(error ? error : fd);
 }
 
 long syscall(long number, ...)
@@ -83,15 +108,16 @@ long syscall(long number, ...)
         rest[i] = va_arg(list, long);
     va_end(list);
     if (number == SYS_perf_event_open)
-        return open_event(first, (int)rest[0], (int)rest[1], (int)rest[2]);
+        return open_event(first, (int)rest[0], (int)rest[1], (int)rest[2], (unsigned long)rest[3]);
     return NEXT(syscall)(number, first, rest[0], rest[1], rest[2], rest[3], rest[4]);
 }
 
 ssize_t read(int fd, void *buffer, size_t size)
 {
-    struct pmu_event *event = event_of(fd);
-
-    return event ? result(pmu_read(event, buffer, size)) : NEXT(read)(fd, buffer, size);
+    if (!event_of(fd))
+        return NEXT(read)(fd, buffer, size);
+    enter();
+    return leave(pmu_read(event_of(fd), buffer, size));
 }
 
 // What a hardened program calls for read.
@@ -105,20 +131,24 @@ ssize_t checked_read(int fd, void *buffer, size_t size, size_t room)
 
 int ioctl(int fd, unsigned long request, ...)
 {
-    struct pmu_event *event = event_of(fd);
     va_list list;
 
     va_start(list, request);
     void *argument = va_arg(list, void *);
     va_end(list);
-    return event ? (int)result(pmu_ioctl(event, request)) : NEXT(ioctl)(fd, request, argument);
+    if (!event_of(fd))
+        return NEXT(ioctl)(fd, request, argument);
+    enter();
+    return (int)leave(pmu_ioctl(event_of(fd), request));
 }
 
 static void release(int fd)
 {
-    if (event_of(fd)) {
+    if (event_of(fd) && getpid() == owner) {
+        enter();
         pmu_close(by_descriptor[fd]);
         by_descriptor[fd] = NULL;
+        leave(0);
     }
 }
 
@@ -132,7 +162,7 @@ int dup2(int from, int to)
 {
     int fd = NEXT(dup2)(from, to);
 
-    if (fd >= 0 && from != to) {
+    if (fd >= 0 && from != to && getpid() == owner) {
         release(to);
         if ((by_descriptor[to] = event_of(from)))
             by_descriptor[to]->references++;
@@ -159,8 +189,9 @@ int clock_gettime(clockid_t clock, struct timespec *time)
     if (!pmu.board ||
         (clock != CLOCK_MONOTONIC && clock != CLOCK_BOOTTIME && clock != CLOCK_REALTIME))
         return NEXT(clock_gettime)(clock, time);
-    script_catch_up();
+    enter();
     uint64_t now = pmu.now + (clock == CLOCK_MONOTONIC ? 0 : pmu.slept);
+    leave(0);
     time->tv_sec = (time_t)(now / SECOND) + (clock == CLOCK_REALTIME ? BOOTED_AT : 1);
     time->tv_nsec = (long)(now % SECOND);
     return 0;

@@ -2,67 +2,102 @@
 // The rest of the simulated machine: its files in /sys and /proc, its uevents, and its processor.
 #undef _FORTIFY_SOURCE
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/netlink.h>
 #include <perfmon/pfmlib.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 #include "next.h"
 
+static bool starts(const char *path, const char *prefix)
+{
+    return strncmp(path, prefix, strlen(prefix)) == 0;
+}
+
+// The host's processor and PMUs never show, even where the simulated machine has no such file.
+static bool is_hidden(const char *path)
+{
+    return starts(path, "/sys/bus/event_source") || starts(path, "/sys/devices/cpu") ||
+           starts(path, "/sys/devices/system/cpu") || starts(path, "/sys/hypervisor");
+}
+
 // A file under SIM_DIR/sys or SIM_DIR/proc takes the place of the real one.
 static const char *redirect(const char *path, char simulated[PATH_MAX])
 {
-    if (strncmp(path, "/sys/", 5) != 0 && strncmp(path, "/proc/sys/", 10) != 0)
+    const char *directory = getenv("SIM_DIR");
+
+    if (!directory ||
+        !(starts(path, "/sys/") || starts(path, "/proc/sys/") || starts(path, "/proc/cpuinfo")))
         return path;
-    snprintf(simulated, PATH_MAX, "%s%s", getenv("SIM_DIR"), path);
-    return NEXT(access)(simulated, F_OK) == 0 ? simulated : path;
+    snprintf(simulated, PATH_MAX, "%s%s", directory, path);
+    return is_hidden(path) || NEXT(access)(simulated, F_OK) == 0 ? simulated : path;
 }
+
+// libpapi picks the leaves of the real cpuid instruction by what these files say, and so must see
+// the host's. Its presets depend on libpfm4's table alone.
+static const char *redirect_for(const void *caller, const char *path, char simulated[PATH_MAX])
+{
+    Dl_info library;
+
+    if ((starts(path, "/proc/cpuinfo") || starts(path, "/sys/devices/system/")) &&
+        dladdr(caller, &library) && strstr(library.dli_fname, "/libpapi"))
+        return path;
+    return redirect(path, simulated);
+}
+
+#define REDIRECT(path) redirect_for(__builtin_return_address(0), path, (char[PATH_MAX]){""})
 
 int access(const char *path, int mode)
 {
-    char simulated[PATH_MAX];
-
-    return NEXT(access)(redirect(path, simulated), mode);
+    return NEXT(access)(REDIRECT(path), mode);
 }
 
 int open(const char *path, int flags, ...)
 {
-    char simulated[PATH_MAX];
     va_list list;
 
     va_start(list, flags);
     mode_t mode = va_arg(list, mode_t);
     va_end(list);
-    return NEXT(open)(redirect(path, simulated), flags, mode);
+    return NEXT(open)(REDIRECT(path), flags, mode);
+}
+
+// What a hardened program calls for open, if its flags are not constant.
+int checked_open(const char *path, int flags) __asm__("__open_2");
+int checked_open(const char *path, int flags)
+{
+    return NEXT(open)(REDIRECT(path), flags);
+}
+
+int stat(const char *path, struct stat *status)
+{
+    return NEXT(stat)(REDIRECT(path), status);
 }
 
 FILE *fopen(const char *path, const char *mode)
 {
-    char simulated[PATH_MAX];
-
-    return NEXT(fopen)(redirect(path, simulated), mode);
+    return NEXT(fopen)(REDIRECT(path), mode);
 }
 
 DIR *opendir(const char *path)
 {
-    char simulated[PATH_MAX];
-
-    return NEXT(opendir)(redirect(path, simulated));
+    return NEXT(opendir)(REDIRECT(path));
 }
 
 int scandir(const char *path, struct dirent ***names, int (*filter)(const struct dirent *),
             int (*compare)(const struct dirent **, const struct dirent **))
 {
-    char simulated[PATH_MAX];
-
-    return NEXT(scandir)(redirect(path, simulated), names, filter, compare);
+    return NEXT(scandir)(REDIRECT(path), names, filter, compare);
 }
 
 static int uevent_socket = -1;
@@ -74,6 +109,10 @@ int socket(int family, int type, int protocol)
 
     if (family != AF_NETLINK || protocol != NETLINK_KOBJECT_UEVENT)
         return NEXT(socket)(family, type, protocol);
+    if (getenv("SIM_NO_UEVENTS")) {
+        errno = EACCES;
+        return -1;
+    }
     int fd = NEXT(socket)(AF_UNIX, type, 0);
     snprintf(address.sun_path, sizeof address.sun_path, "%s/uevents", getenv("SIM_DIR"));
     unlink(address.sun_path);

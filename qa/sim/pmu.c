@@ -5,10 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #define TICK UINT64_C(4000000)
 
-enum { GROUPS_MAX = 2048, PMU_TYPE_SHIFT = 32 };
+enum { GROUPS_MAX = 2048, PMU_TYPE_SHIFT = 32, TYPE_ARM = 8 };
 
 __extension__ typedef unsigned __int128 wide;
 
@@ -22,9 +23,14 @@ static bool is_hardware(const struct perf_event_attr *attr)
 // Events per microsecond, before CPU and mode are applied. qa/harness/sim.py has the same formula.
 static int64_t base_rate(const struct perf_event_attr *attr)
 {
-    for (size_t i = pmu.rule_count; i--;)
-        if (pmu.rules[i].type == attr->type && pmu.rules[i].config == attr->config)
-            return pmu.rules[i].rate;
+    const struct pmu_rule *found = NULL;
+
+    for (const struct pmu_rule *rule = pmu.rules; rule < pmu.rules + pmu.rule_count; rule++)
+        if (rule->type == attr->type && rule->config == attr->config &&
+            (rule->exact ? rule->config1 == attr->config1 : !found || !found->exact))
+            found = rule;
+    if (found)
+        return found->rate;
     uint64_t key = attr->config % 1009 * 31 + attr->config1 % 1009 * 7 + attr->type * UINT64_C(101);
     return (int64_t)(1 + key * (1 + pmu.seed) % 997);
 }
@@ -54,7 +60,8 @@ static int check_kind(const struct perf_event_attr *attr, const struct pmu_cpu *
     bool generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
     uint64_t type = generic ? attr->config >> PMU_TYPE_SHIFT : attr->type;
 
-    if (!type || type == (cpu->type ? cpu->type : PERF_TYPE_RAW))
+    if (!type || type == (cpu->type ? cpu->type : PERF_TYPE_RAW) ||
+        (type == PERF_TYPE_RAW && cpu->type == TYPE_ARM))
         return 0;
     pmu.board->misplaced++;
     return -ENOENT;
@@ -115,6 +122,7 @@ int pmu_open(const struct perf_event_attr *attr, int pid, int cpu, struct pmu_ev
     event->cpu = cpu;
     event->leader = leader ? leader : event;
     event->references = 1;
+    event->opener = getpid();
     event->on = !attr->disabled;
     if (leader && leader->on)
         join(event, on);
@@ -137,7 +145,7 @@ void pmu_close(struct pmu_event *event)
             cpu->events[kept++] = cpu->events[i];
     }
     cpu->count = kept;
-    if (event->cpu < PMU_CPUS)
+    if (event->cpu < PMU_CPUS && event->opener == getpid())
         pmu.board->descriptors[event->cpu]--;
     free(event);
 }

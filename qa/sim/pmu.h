@@ -8,8 +8,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 
-enum { PMU_CPUS = 1024, PMU_RULES = 64, BOARD_SCRIPT = 16 << 20 };
+enum { PMU_CPUS = 1024, BOARD_SCRIPT = 16 << 20 };
 
 // Memory shared with the test: see qa/harness/sim.py.
 struct board {
@@ -39,6 +40,8 @@ struct pmu_rule {
     uint32_t type;
     uint64_t config;
     int64_t rate;
+    bool exact; // holds for one config1 only, and then comes before the others
+    uint64_t config1;
 };
 
 extern struct pmu {
@@ -46,7 +49,7 @@ extern struct pmu {
     uint64_t now, slept, open_cost, read_cost, seed;
     unsigned counters;
     struct pmu_cpu cpus[PMU_CPUS + 1]; // the last holds events that follow a process
-    struct pmu_rule rules[PMU_RULES];
+    struct pmu_rule *rules;
     size_t rule_count;
 } pmu;
 
@@ -55,6 +58,7 @@ struct pmu_event {
     int cpu;
     struct pmu_event *leader; // itself, if it leads
     unsigned references;
+    pid_t opener;
     bool on, evicted, dead;
     bool waits; // has joined a running group, which has not been rescheduled since
     uint64_t count, thousandths, enabled, running;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The test's commands: lines of a word and up to three numbers. A new process replays them all.
+// The test's commands: lines of a word and up to five numbers. A new process replays them all.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,7 +46,15 @@ static void suspend(uint64_t nanoseconds)
         pmu_unplug(cpu);
 }
 
-static void command(const char *word, const long long values[3])
+static void add_rule(const long long values[5])
+{
+    if (!(pmu.rules = reallocarray(pmu.rules, pmu.rule_count + 1, sizeof *pmu.rules)))
+        abort();
+    pmu.rules[pmu.rule_count++] = (struct pmu_rule){(uint32_t)values[0], (uint64_t)values[1],
+                                                    values[2], values[3], (uint64_t)values[4]};
+}
+
+static void command(const char *word, const long long values[5])
 {
     if (strcmp(word, "advance") == 0)
         pmu_advance((uint64_t)values[0]);
@@ -62,9 +70,8 @@ static void command(const char *word, const long long values[3])
         pmu.read_cost = (uint64_t)values[0];
     else if (strcmp(word, "forget_rates") == 0)
         pmu.rule_count = 0;
-    else if (strcmp(word, "rate") == 0 && pmu.rule_count < PMU_RULES)
-        pmu.rules[pmu.rule_count++] =
-            (struct pmu_rule){(uint32_t)values[0], (uint64_t)values[1], values[2]};
+    else if (strcmp(word, "rate") == 0)
+        add_rule(values);
     else // for one CPU, or for all if that is -1
         for (int cpu = 0; cpu <= PMU_CPUS; cpu++)
             if ((values[0] == cpu || values[0] < 0) && !command_for_cpu(word, cpu, values[1]))
@@ -78,14 +85,14 @@ void script_catch_up(void)
     while (done < __atomic_load_n(&pmu.board->script_length, __ATOMIC_ACQUIRE)) {
         const char *start = pmu.board->script + done;
         int length = (int)strcspn(start, "\n");
-        long long values[3] = {0};
+        long long values[5] = {0};
         char line[128], *rest = line;
 
         snprintf(line, sizeof line, "%.*s", length, start);
         done += (uint64_t)length + 1;
         const char *word = strsep(&rest, " ");
-        for (int i = 0; rest && i < 3; i++)
-            values[i] = strtoll(rest, &rest, 10);
+        for (int i = 0; rest && i < 5; i++)
+            values[i] = (long long)strtoull(rest, &rest, 10);
         command(word, values);
     }
 }
