@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "counting/counting.h"
 #include "events/library.h"
 #include "fuzz.h"
 #include "selection/resolve.h"
@@ -29,8 +30,8 @@ static void resolve_again(struct counting *counting, const struct event *event)
 {
     struct resolved again;
     struct text why = {0};
-    int error =
-        resolve_item(counting, (struct span){event->name, strlen(event->name)}, &again, &why);
+    int error = resolve_item(&counting->catalog, &counting->probe,
+                             (struct span){event->name, strlen(event->name)}, &again, &why);
 
     assert(!error && again.count == 1 && again.events[0] == event);
     resolve_free(&again);
@@ -48,7 +49,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (int items = 0; items < 2 && selection_next(&cursor, &span); items++) {
         struct resolved resolved;
         struct text why = {0};
-        int error = resolve_item(counting, span, &resolved, &why);
+        int error = resolve_item(&counting->catalog, &counting->probe, span, &resolved, &why);
 
         assert(!error == !why.length);
         for (size_t i = 0; i < why.length; i++)

@@ -27,10 +27,10 @@ static void print_row(struct listing *listing, const char *item, const char *det
 
     if (!strcasestr(item, listing->filter) && !strcasestr(details, listing->filter))
         return;
-    bool valid =
-        !resolve_item(listing->counting, (struct span){item, strlen(item)}, &resolved, &ignored);
+    bool valid = !resolve_item(&listing->counting->catalog, &listing->counting->probe,
+                               (struct span){item, strlen(item)}, &resolved, &ignored);
     if (valid) {
-        bool countable = !resolve_countable(listing->counting, &resolved, &ignored);
+        bool countable = !resolve_countable(&listing->counting->probe, &resolved, &ignored);
 
         if (listing->heading)
             printf("%s%s\n", listing->rows ? "\n" : "", listing->heading);
@@ -49,14 +49,16 @@ static void list_preset(struct listing *listing, struct event *event)
     const struct machine *machine = listing->counting->machine;
     struct text category = {0}, details = {0};
 
-    library_category(event->preset, &category);
+    library_category((int)event->id, &category);
     text_add(&details, "%-11s  ", text_string(&category));
-    library_describe(event->preset, &details);
-    for (int kind = 0; kind < machine->kind_count; kind++) {
-        struct definition *definition = definition_of_preset(event->preset, machine, kind);
+    library_describe((int)event->id, &details);
+    for (int kind = 0; kind < machine->core_count; kind++) {
+        struct definition *definition =
+            definition_of_preset((int)event->id, machine, machine->cores[kind]);
 
         if (definition) {
-            text_add(&details, "\n%21s%s%s= ", "", machine->kinds[kind].name,
+            text_add(&details, "\n%21s%s%s= ", "",
+                     machine_hybrid(machine) ? machine->cores[kind]->name : "",
                      machine_hybrid(machine) ? " " : "");
             definition_describe(definition, &details);
         }

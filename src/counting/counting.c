@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "counting/slot.h"
+#include "counting/totals.h"
 
 // How long pmcd, and with it every client, may be kept waiting by work that nobody asked for.
 #define STRETCH (250 * MILLISECOND)
@@ -23,6 +24,7 @@ void counting_close(struct counting *counting)
 {
     cpuset_for_each (cpu, &counting->machine->allowed)
         slot_clear(counting, cpu);
+    probe_rest(&counting->probe);
     choice_forget(&counting->memo);
     wanted_free(&counting->wanted);
     catalog_close(&counting->catalog);
@@ -40,8 +42,14 @@ struct wanted counting_swap(struct counting *counting, struct wanted wanted)
 {
     struct wanted before = counting->wanted;
 
-    for (size_t i = 0; i < wanted.count; i++)
-        catalog_adopt(&counting->catalog, wanted.wishes[i].event, counting->machine->cpu_limit);
+    for (size_t i = 0; i < wanted.count; i++) {
+        struct event *event = wanted.wishes[i].event;
+
+        catalog_adopt(&counting->catalog, event);
+        if (!event->tallies)
+            event->tallies =
+                alloc_zeroed((size_t)counting->machine->cpu_limit, sizeof(struct tally));
+    }
     counting->wanted = wanted;
     counting->revision++;
     mark_stale(counting);
@@ -79,6 +87,13 @@ void counting_undo(struct counting *counting)
             (clock_now() >= deadline || slot_follow(counting, cpu)))
             slot_clear(counting, cpu);
     counting_apply(counting, deadline, NULL);
+}
+
+void counting_reset(struct counting *counting, const struct wanted *resets)
+{
+    totals_begin(counting);
+    for (size_t i = 0; i < resets->count; i++)
+        totals_reset(counting, resets->wishes[i].event, &resets->wishes[i].cpus);
 }
 
 void counting_hotplug(struct counting *counting, const struct cpuset *lost)
@@ -127,4 +142,5 @@ void counting_work(struct counting *counting)
         counting_apply(counting, now + STRETCH, NULL);
     else if (counting->retry_at <= now)
         retry(counting, now);
+    probe_rest(&counting->probe);
 }

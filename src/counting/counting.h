@@ -2,6 +2,7 @@
 // Keeps what is open on the CPUs in step with what is wanted.
 #pragma once
 
+#include "counting/tally.h"
 #include "engine/choice.h"
 #include "selection/probe.h"
 #include "selection/wanted.h"
@@ -36,6 +37,8 @@ struct wanted counting_swap(struct counting *counting, struct wanted wanted);
 void counting_apply(struct counting *counting, uint64_t deadline, struct setback *setback);
 // The same after a swap back: drops what was counted of events that are not wanted after all.
 void counting_undo(struct counting *counting);
+// Zeroes the totals of the wishes in `resets`.
+void counting_reset(struct counting *counting, const struct wanted *resets);
 // Takes note that CPUs came or went; the counters of those in `lost` are dead.
 void counting_hotplug(struct counting *counting, const struct cpuset *lost);
 

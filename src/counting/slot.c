@@ -21,7 +21,7 @@ void slot_order(struct order *order, const struct wanted *wanted, struct probe *
 
         if (!cpuset_has(&wish->cpus, cpu) || !cpuset_has(&probe->machine->online, cpu))
             continue;
-        order->definitions[count] = probe_definition(probe, wish->event, cpu);
+        order->definitions[count] = probe_definition_on(probe, wish->event, cpu);
         if (order->definitions[count])
             order->events[count++] = wish->event;
     }

@@ -23,6 +23,11 @@ void cause_of_error(int error, struct text *out)
         text_add(out, "this kernel has no perf events; boot one with CONFIG_PERF_EVENTS");
     else if (error == NO_CPU)
         text_add(out, "no CPU that the agent may use is online; see cpus in papi.conf");
+    else if (error == -ETIME)
+        text_add(out, "the kernel is slow to open counters, and has not been asked about all of "
+                      "these yet; try again in a few seconds");
+    else if (error == -EBUSY)
+        text_add(out, "another user has the PMU to itself; stop it, or wait until it is done");
     else if (error == -EMFILE || error == -ENFILE)
         text_add(out, "the agent is out of descriptors; raise LimitNOFILE for pmcd");
     else if (error == -ENOSPC)

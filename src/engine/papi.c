@@ -45,7 +45,8 @@ bool papi_engine_knows(const struct definition *definition)
     int code;
 
     for (size_t term = 0; term < definition->formula.terms; term++)
-        if (PAPI_event_name_to_code(definition->natives[term].spelling, &code) != PAPI_OK)
+        if (!definition->natives[term].spelling ||
+            PAPI_event_name_to_code(definition->natives[term].spelling, &code) != PAPI_OK)
             return false;
     return true;
 }

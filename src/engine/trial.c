@@ -2,11 +2,23 @@
 #include "engine/trial.h"
 
 #include <linux/perf_event.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "engine/syscall.h"
 
 enum { COUNTERS_MAX = 64 };
+
+// Closes a group that opened, but for the leader if it is the first of a core PMU.
+static void close_trial(struct counter *counters, size_t size, const struct pmu *pmu,
+                        struct reservation *reservation)
+{
+    if (size && pmu->kind == PMU_CORE && !reservation->held) {
+        *reservation = (struct reservation){true, counters[0].fd};
+        counters[0].fd = -1;
+    }
+    syscall_close_group(counters, size);
+}
 
 static int try_group(struct counter *counters, size_t size, int cpu, enum domain domain)
 {
@@ -26,6 +38,25 @@ int trial_together(const struct request *request)
     return error;
 }
 
+int trial_definition(const struct definition *definition, int cpu, struct reservation *reservation)
+{
+    struct meter *meter = meter_create(&(struct request){cpu, DOMAIN_ALL, &definition, 1}, NULL);
+    int error =
+        syscall_open_group(meter->counters, meter->counter_count, cpu, DOMAIN_ALL, ROLE_TRIAL);
+
+    if (!error)
+        close_trial(meter->counters, meter->counter_count, definition->pmu, reservation);
+    meter_destroy(meter);
+    return error;
+}
+
+void trial_release(struct reservation *reservation)
+{
+    if (reservation->held)
+        close(reservation->fd);
+    reservation->held = false;
+}
+
 int trial_permission(int cpu)
 {
     static const struct native faults = {
@@ -35,36 +66,42 @@ int trial_permission(int cpu)
     return try_group(&counter, 1, cpu, DOMAIN_ALL);
 }
 
-// Adds the event to the group as often as the kernel accepts it. Returns the new size.
-static int fill(struct counter *counters, int size, const struct native *native, int cpu)
+// Adds the event to the open group as often as the kernel accepts it.
+static int fill(struct counter *counters, size_t *size, const struct native *native, int cpu)
 {
-    for (; size < COUNTERS_MAX; size++) {
-        counters[size].native = native;
-        int error = try_group(counters, (size_t)size + 1, cpu, DOMAIN_ALL);
+    for (; *size < COUNTERS_MAX; ++*size) {
+        struct counter *next = &counters[*size];
+
+        next->native = native;
+        int error = *size ? syscall_join_group(counters[0].fd, next, 1, cpu, DOMAIN_ALL)
+                          : syscall_open_group(next, 1, cpu, DOMAIN_ALL, ROLE_TRIAL);
         if (error)
-            return syscall_refused(error) ? size : error;
+            return syscall_refused(error) ? 0 : error;
     }
-    return size;
+    return 0;
 }
 
-int trial_counters(const struct machine *machine, int kind, int cpu)
+int trial_counters(const struct machine *machine, const struct pmu *pmu, int cpu,
+                   struct reservation *reservation)
 {
     // First those that need a general counter, then those that may have a fixed one.
     static const char *const fillers[] = {"branches",  "branch-misses", "instructions",
                                           "cycles",    "ref-cycles",    "PM_RUN_INST_CMPL",
                                           "PM_RUN_CYC"};
-    struct native natives[COUNT_OF(fillers)][KINDS_MAX] = {0};
+    struct native natives[COUNT_OF(fillers)][CORES_MAX] = {0};
     struct counter counters[COUNTERS_MAX];
     struct text ignored = {0};
-    int size = 0;
+    size_t size = 0;
+    int error = 0;
 
-    for (size_t i = 0; size >= 0 && i < COUNT_OF(fillers); i++)
+    for (size_t i = 0; !error && i < COUNT_OF(fillers); i++)
         if (native_resolve(machine, fillers[i], natives[i], &ignored) > 0 &&
-            native_specialise(natives[i], machine, kind))
-            size = fill(counters, size, natives[i], cpu);
+            native_specialise(natives[i], machine, pmu))
+            error = fill(counters, &size, natives[i], cpu);
+    close_trial(counters, size, pmu, reservation);
     for (size_t i = 0; i < COUNT_OF(fillers); i++)
-        for (int found = 0; found < KINDS_MAX; found++)
+        for (int found = 0; found < CORES_MAX; found++)
             native_free(&natives[i][found]);
     text_free(&ignored);
-    return size;
+    return error ? error : (int)size;
 }

@@ -9,21 +9,23 @@
 #include "events/kernel.h"
 #include "events/library.h"
 
-static struct definition *create(enum source source, const struct formula *formula)
+static struct definition *create(enum source source, const struct formula *formula,
+                                 const struct pmu *pmu)
 {
     struct definition *definition =
         alloc_zeroed(1, sizeof *definition + formula->terms * sizeof(struct native));
 
+    definition->pmu = pmu;
     definition->source = source;
     definition->formula = *formula;
     return definition;
 }
 
-// Takes the native, or frees it if it is for another kind of core.
+// Takes the native, or frees it if it is for another PMU.
 static void offer_term(struct definition *definition, size_t term, struct native native,
-                       const struct machine *machine, int kind)
+                       const struct machine *machine, const struct pmu *pmu)
 {
-    if (!native_specialise(&native, machine, kind)) {
+    if (!native_specialise(&native, machine, pmu)) {
         native_free(&native);
         return;
     }
@@ -42,18 +44,18 @@ static struct definition *if_complete(struct definition *definition)
 }
 
 static struct definition *cook(const struct recipe *recipe, enum source source,
-                               const struct machine *machine, int kind)
+                               const struct machine *machine, const struct pmu *pmu)
 {
-    struct definition *definition = create(source, &recipe->formula);
+    struct definition *definition = create(source, &recipe->formula, pmu);
     struct text ignored = {0};
 
     for (size_t term = 0; term < recipe->formula.terms; term++) {
-        struct native found[KINDS_MAX];
+        struct native found[CORES_MAX];
 
         // PAPI's table is for one kind of core: the one that libpfm4 finds the name on first.
         int count = native_resolve(machine, recipe->names[term], found, &ignored);
         if (count > 0)
-            offer_term(definition, term, found[0], machine, kind);
+            offer_term(definition, term, found[0], machine, pmu);
         for (int i = 1; i < count; i++)
             native_free(&found[i]);
     }
@@ -61,26 +63,43 @@ static struct definition *cook(const struct recipe *recipe, enum source source,
     return if_complete(definition);
 }
 
-struct definition *definition_of_preset(int preset, const struct machine *machine, int kind)
+struct definition *definition_of_preset(int preset, const struct machine *machine,
+                                        const struct pmu *pmu)
 {
     struct definition *definition = NULL;
     struct recipe recipe;
 
     if (library_recipe(preset, &recipe) == 0)
-        definition = cook(&recipe, SOURCE_PAPI, machine, kind);
+        definition = cook(&recipe, SOURCE_PAPI, machine, pmu);
     if (!definition && generic_recipe(preset, &recipe) == 0)
-        definition = cook(&recipe, SOURCE_GENERIC, machine, kind);
+        definition = cook(&recipe, SOURCE_GENERIC, machine, pmu);
     return definition;
 }
 
 struct definition *definition_of_native(const struct native *native, const struct machine *machine,
-                                        int kind)
+                                        const struct pmu *pmu)
 {
     static const struct formula itself = {.terms = 1, .weights = {1}, .divisor = 1};
-    struct definition *definition = create(SOURCE_NATIVE, &itself);
+    struct definition *definition = create(SOURCE_NATIVE, &itself, pmu);
 
-    offer_term(definition, 0, native_copy(native), machine, kind);
+    offer_term(definition, 0, native_copy(native), machine, pmu);
     return if_complete(definition);
+}
+
+struct definition *definition_of_portable(unsigned number, const struct machine *machine,
+                                          const struct pmu *pmu)
+{
+    (void)number, (void)machine, (void)pmu;
+    return NULL;
+}
+
+void definition_explain_preset(int preset, const struct pmu *pmu, struct text *why)
+{
+    (void)preset, (void)pmu;
+    if (library_status() == LIBRARY_READY)
+        text_add(why, "PAPI's table for this CPU does not define it");
+    library_explain(why);
+    text_add(why, "; no generic event of the kernel matches it; see papi.available.presets");
 }
 
 void definition_describe(const struct definition *definition, struct text *out)

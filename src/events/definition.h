@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// How an event is counted on one kind of core: native events and a formula. Both engines use it.
+// How one PMU counts an event: native events and a formula. The event's value is the sum over all
+// PMUs that have a definition, and over their CPUs.
 #pragma once
 
 #include "events/formula.h"
@@ -8,15 +9,23 @@
 enum source { SOURCE_NATIVE, SOURCE_PAPI, SOURCE_GENERIC };
 
 struct definition {
+    const struct pmu *pmu;
     enum source source;
     struct formula formula;
-    bool hardware;           // whether any native takes a counter
-    struct native natives[]; // one for each term, encoded for that kind of core
+    bool hardware; // false for the kernel's own events, which take no counter
+    bool led;      // whether the first native must lead its group; its weight may be 0
+    bool bundled;  // whether it must share a group with the PMU's other bundled definitions
+    struct native natives[]; // one for each term, encoded for the PMU
 };
 
-// Both return NULL where that kind of core has no definition.
-struct definition *definition_of_preset(int preset, const struct machine *machine, int kind);
+// Each returns NULL where the PMU has no definition.
+struct definition *definition_of_preset(int preset, const struct machine *machine,
+                                        const struct pmu *pmu);
+struct definition *definition_of_portable(unsigned number, const struct machine *machine,
+                                          const struct pmu *pmu);
 struct definition *definition_of_native(const struct native *native, const struct machine *machine,
-                                        int kind);
+                                        const struct pmu *pmu);
+// Says why a core PMU has no definition of the preset.
+void definition_explain_preset(int preset, const struct pmu *pmu, struct text *why);
 void definition_describe(const struct definition *definition, struct text *out);
 void definition_free(struct definition *definition);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <linux/perf_event.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,10 +28,9 @@ static int from_kernel(const struct kernel_event *event, struct native *native)
 
     text_add(&name, KERNEL_PMU "%s", event->name);
     text_add(&spelling, KERNEL_PMU "%s", event->spelling);
-    *native = (struct native){text_take(&name),
-                              text_take(&spelling),
-                              {.type = event->type, .config = event->config},
-                              KIND_EVERY};
+    *native = (struct native){.name = text_take(&name),
+                              .spelling = text_take(&spelling),
+                              .encoding = {.type = event->type, .config = event->config}};
     return 1;
 }
 
@@ -55,8 +55,8 @@ static const char *after_pmu(const char *name, const char *pmu)
 static int refuse_kindless(const struct machine *machine, const char *what, struct text *why)
 {
     text_add(why, "%s on this hybrid processor; give a raw code for one kind of core, as in", what);
-    for (int kind = 0; kind < machine->kind_count; kind++)
-        text_add(why, "%s %s::r00c0", kind ? " or" : "", machine->kinds[kind].name);
+    for (int kind = 0; kind < machine->core_count; kind++)
+        text_add(why, "%s %s::r00c0", kind ? " or" : "", machine->cores[kind]->name);
     return -EINVAL;
 }
 
@@ -66,38 +66,38 @@ static int from_raw(const struct machine *machine, const char *name, struct nati
     const char *code = after_pmu(name, RAW_PMU);
     struct text text = {0};
 
-    *native = (struct native){.encoding.type = PERF_TYPE_RAW, .kind = KIND_EVERY};
-    for (int kind = 0; !code && machine_hybrid(machine) && kind < machine->kind_count; kind++)
-        if ((code = after_pmu(name, machine->kinds[kind].name))) {
-            native->kind = kind;
-            native->encoding.type = machine->kinds[kind].type;
+    *native = (struct native){.encoding.type = PERF_TYPE_RAW};
+    for (int kind = 0; !code && machine_hybrid(machine) && kind < machine->core_count; kind++)
+        if ((code = after_pmu(name, machine->cores[kind]->name))) {
+            snprintf(native->pmu, sizeof native->pmu, "%s", machine->cores[kind]->name);
+            native->encoding.type = machine->cores[kind]->type;
         }
     if (!parse_raw_code(code ? code : name, &native->encoding.config))
         return -ENOENT;
-    if (machine_hybrid(machine) && native->kind == KIND_EVERY)
+    if (machine_hybrid(machine) && !native->pmu[0])
         return refuse_kindless(machine, "a raw code has more than one meaning", why);
-    text_add(&text, "%s::r%" PRIx64,
-             native->kind == KIND_EVERY ? RAW_PMU : machine->kinds[native->kind].name,
+    text_add(&text, "%s::r%" PRIx64, native->pmu[0] ? native->pmu : RAW_PMU,
              native->encoding.config);
     native->spelling = text_take(&text);
     native->name = alloc_string(native->spelling);
     return 1;
 }
 
-// libpfm4 tells the kinds of core apart only by the type that it encodes.
-static int kind_of_table(const struct machine *machine, const char *spelling, uint32_t type)
+// libpfm4 tells the kinds of core apart only by the type that it encodes. Gives "" for every
+// kind, and NULL if it does not say.
+static const char *core_of_table(const struct machine *machine, const char *spelling, uint32_t type)
 {
     const char *tables[TABLES_MAX];
 
     if (!machine_hybrid(machine) || table_is_architectural(spelling))
-        return KIND_EVERY;
+        return "";
     // The raw type is also what libpfm4 falls back on for a table whose PMU it has not found.
     if (type == PERF_TYPE_RAW && (!tables_present(tables) || !after_pmu(spelling, tables[0])))
-        return KIND_UNKNOWN;
-    for (int kind = 0; kind < machine->kind_count; kind++)
-        if (machine->kinds[kind].type == type)
-            return kind;
-    return KIND_UNKNOWN;
+        return NULL;
+    for (int kind = 0; kind < machine->core_count; kind++)
+        if (machine->cores[kind]->type == type)
+            return machine->cores[kind]->name;
+    return NULL;
 }
 
 static int from_table(const struct machine *machine, const char *name, struct native *native,
@@ -109,14 +109,15 @@ static int from_table(const struct machine *machine, const char *name, struct na
 
     if (!result) {
         const struct kernel_event *generic = kernel_event_encoded(&encoding);
-        int kind = kind_of_table(machine, text_string(&spelling), encoding.type);
+        const char *core = core_of_table(machine, text_string(&spelling), encoding.type);
 
         if (generic) {
             result = from_kernel(generic, native);
-        } else if (kind == KIND_UNKNOWN) {
+        } else if (!core) {
             result = refuse_kindless(machine, "libpfm4 does not say which cores have it", why);
         } else {
-            *native = (struct native){NULL, text_take(&spelling), encoding, kind};
+            *native = (struct native){.spelling = text_take(&spelling), .encoding = encoding};
+            snprintf(native->pmu, sizeof native->pmu, "%s", core);
             native->name = alloc_string(native->spelling);
             result = 1;
         }
@@ -126,14 +127,14 @@ static int from_table(const struct machine *machine, const char *name, struct na
 }
 
 static int from_each_table(const struct machine *machine, const char *name,
-                           struct native found[KINDS_MAX], struct text *why)
+                           struct native found[CORES_MAX], struct text *why)
 {
     const char *tables[TABLES_MAX];
     size_t table_count = tables_present(tables);
     struct text qualified = {0}, ignored = {0};
     int count = 0;
 
-    for (size_t i = 0; i < table_count && count < KINDS_MAX; i++) {
+    for (size_t i = 0; i < table_count && count < CORES_MAX; i++) {
         text_cut(&qualified, 0);
         text_add(&qualified, "%s::%s", tables[i], name);
         if (count && table_is_architectural(text_string(&qualified)))
@@ -146,7 +147,7 @@ static int from_each_table(const struct machine *machine, const char *name,
 }
 
 static int from_anywhere(const struct machine *machine, const char *name,
-                         struct native found[KINDS_MAX], struct text *why)
+                         struct native found[CORES_MAX], struct text *why)
 {
     const struct kernel_event *event = kernel_event_find(name);
 
@@ -175,7 +176,7 @@ static void give_scope(struct native *native, const struct scope *scope)
     word_lower(native->name);
 }
 
-int native_resolve(const struct machine *machine, const char *name, struct native found[KINDS_MAX],
+int native_resolve(const struct machine *machine, const char *name, struct native found[CORES_MAX],
                    struct text *why)
 {
     struct text rest = {0};
@@ -197,32 +198,41 @@ int native_resolve(const struct machine *machine, const char *name, struct nativ
     return text_fail(why, -E2BIG, "its full name is over the limit of %d bytes", NAME_LIMIT);
 }
 
-bool native_specialise(struct native *native, const struct machine *machine, int kind)
+bool native_specialise(struct native *native, const struct machine *machine, const struct pmu *pmu)
 {
-    const struct core_kind *core = &machine->kinds[kind];
     struct encoding *encoding = &native->encoding;
 
-    if (native->kind != KIND_EVERY)
-        return native->kind == kind;
-    if (!machine_hybrid(machine) || !encoding_is_hardware(encoding))
+    if (native->pmu[0]) {
+        if (!pmu_in_family(pmu, native->pmu))
+            return false;
+        if (pmu->kind != PMU_CORE)
+            encoding->type = pmu->type;
+        return true;
+    }
+    if (pmu->kind != (encoding_is_hardware(encoding) ? PMU_CORE : PMU_SOFTWARE))
+        return false;
+    if (!machine_hybrid(machine) || pmu->kind == PMU_SOFTWARE)
         return true;
     // Arm's kernels find a generic event's PMU by its CPU, and the older ones refuse to be told.
     if (encoding->type == PERF_TYPE_RAW)
-        encoding->type = core->type;
-    else if (word_after(core->name, "cpu_"))
-        encoding->config |= (uint64_t)core->type << PMU_TYPE_SHIFT;
+        encoding->type = pmu->type;
+    else if (word_after(pmu->name, "cpu_"))
+        encoding->config |= (uint64_t)pmu->type << PMU_TYPE_SHIFT;
     return true;
 }
 
 bool native_equal(const struct native *a, const struct native *b)
 {
-    return a->kind == b->kind && encoding_equal(&a->encoding, &b->encoding);
+    return strcmp(a->pmu, b->pmu) == 0 && encoding_equal(&a->encoding, &b->encoding);
 }
 
 struct native native_copy(const struct native *native)
 {
-    return (struct native){alloc_string(native->name), alloc_string(native->spelling),
-                           native->encoding, native->kind};
+    struct native copy = *native;
+
+    copy.name = alloc_string(native->name);
+    copy.spelling = native->spelling ? alloc_string(native->spelling) : NULL;
+    return copy;
 }
 
 void native_free(struct native *native)

@@ -3,170 +3,207 @@
 
 #include <dirent.h>
 #include <limits.h>
-#include <stdio.h>
+#include <linux/perf_event.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/alloc.h"
-#include "base/word.h"
 #include "host/file.h"
 
-#define CPU_DIR "/sys/devices/system/cpu"
-#define PMU_DIR "/sys/bus/event_source/devices"
+struct known_topology {
+    bool known;
+    struct topology topology;
+};
 
-// Leaves `set` alone on failure.
-static int read_cpus(struct cpuset *set, const char *directory, const char *name)
+static int read_online(const struct machine *machine, struct cpuset *online)
 {
-    struct text line = {0}, ignored = {0};
-    struct cpuset found = {0};
-    int error = file_read_line(&line, "%s/%s", directory, name);
+    int error = topology_read_cpus(online, SYSTEM_DIR, "cpu", "online");
 
-    if (!error && line.length)
-        error = cpuset_parse(&found, text_string(&line), &ignored);
-    if (!error)
-        *set = found;
-    text_free(&line);
-    text_free(&ignored);
+    cpuset_intersect(online, &machine->possible);
     return error;
 }
 
-// Only a core's PMU has a file "cpus". On x86 it lists online CPUs alone, so the set only grows.
-static int read_kind_cpus(struct core_kind *kind)
+// AMD's processors have one energy counter for a package, but some kernels list each chiplet.
+static void keep_one_reader_per_socket(struct pmu *pmu)
 {
-    char directory[sizeof PMU_DIR + sizeof kind->name];
-    struct cpuset cpus;
+    struct cpuset sockets = {0};
 
-    snprintf(directory, sizeof directory, PMU_DIR "/%s", kind->name);
-    int error = read_cpus(&cpus, directory, "cpus");
-    if (!error)
-        cpuset_unite(&kind->cpus, &cpus);
-    return error;
-}
+    cpuset_for_each (cpu, &pmu->cpus) {
+        int socket = topology_socket_of(cpu);
 
-static void add_kind(struct machine *machine, const char *name)
-{
-    struct core_kind kind = {0};
-    size_t length = strlen(name);
-
-    if (length >= sizeof kind.name || machine->kind_count == KINDS_MAX)
-        return;
-    memcpy(kind.name, name, length + 1);
-    if (read_kind_cpus(&kind))
-        return;
-    kind.type = (uint32_t)file_read_number(0, PMU_DIR "/%s/type", name);
-
-    int at = machine->kind_count++;
-    for (; at && machine->kinds[at - 1].type > kind.type; at--)
-        machine->kinds[at] = machine->kinds[at - 1];
-    machine->kinds[at] = kind;
-}
-
-static void find_kinds(struct machine *machine)
-{
-    DIR *directory = opendir(PMU_DIR);
-
-    if (directory) {
-        for (const struct dirent *entry; (entry = readdir(directory));)
-            add_kind(machine, entry->d_name);
-        closedir(directory);
+        if (cpuset_has(&sockets, socket))
+            cpuset_remove(&pmu->cpus, cpu);
+        else if (socket >= 0 && socket < CPUS_MAX)
+            cpuset_add(&sockets, socket);
     }
-    if (machine->kind_count < 2) {
-        machine->kinds[0] = (struct core_kind){.cpus = machine->possible};
-        machine->kind_count = 1;
+}
+
+static void settle_cpus(const struct machine *machine, struct pmu *pmu)
+{
+    int first = cpuset_next(&pmu->cpus, 0);
+
+    if (pmu->kind == PMU_CORE && first >= 0 && pmu->processor.vendor == VENDOR_UNKNOWN)
+        processor_identify(&pmu->processor, first);
+    if (strcmp(pmu->name, "power") == 0 && machine->processor.vendor != VENDOR_INTEL)
+        keep_one_reader_per_socket(pmu);
+}
+
+static struct pmu *add_pmu(struct machine *machine, const struct pmu *loaded)
+{
+    struct pmu *pmu = alloc_copy(loaded, 1, sizeof *pmu);
+
+    if (pmu->kind == PMU_SOFTWARE || pmu->kind == PMU_PERCPU)
+        pmu->cpus = machine->possible;
+    settle_cpus(machine, pmu);
+    machine->pmus = alloc_resize(machine->pmus, machine->pmu_count + 1, sizeof(struct pmu *));
+    return machine->pmus[machine->pmu_count++] = pmu;
+}
+
+static void add_core(struct machine *machine, const struct pmu *loaded)
+{
+    if (machine->core_count == CORES_MAX)
+        return;
+    int at = machine->core_count++;
+    for (; at && machine->cores[at - 1]->type > loaded->type; at--)
+        machine->cores[at] = machine->cores[at - 1];
+    machine->cores[at] = add_pmu(machine, loaded);
+}
+
+static struct pmu *find_pmu(const struct machine *machine, const char *name)
+{
+    for (size_t i = 0; i < machine->pmu_count; i++)
+        if (strcmp(machine->pmus[i]->name, name) == 0)
+            return machine->pmus[i];
+    return NULL;
+}
+
+// A module that is loaded again gives its PMUs other types, so they count as new ones.
+static void consider_pmu(struct machine *machine, const char *name, bool take_cores)
+{
+    struct pmu *known = find_pmu(machine, name), loaded;
+
+    if (known && (pmu_takes_exclusions(known) ||
+                  file_read_number(-1, PMU_DIR "/%s/type", name) == (int)known->type))
+        return;
+    if (pmu_load(&loaded, name))
+        return;
+    if (known)
+        *known = (struct pmu){.kind = PMU_PERCPU};
+    if (loaded.kind != PMU_CORE)
+        add_pmu(machine, &loaded);
+    else if (take_cores)
+        add_core(machine, &loaded);
+}
+
+static void scan_pmus(struct machine *machine, bool take_cores)
+{
+    struct dirent **entries;
+    int count = scandir(PMU_DIR, &entries, NULL, versionsort);
+
+    for (int i = 0; i < count; i++) {
+        consider_pmu(machine, entries[i]->d_name, take_cores);
+        free(entries[i]);
+    }
+    if (count >= 0)
+        free(entries);
+}
+
+static void find_pmus(struct machine *machine)
+{
+    machine->software = add_pmu(
+        machine,
+        &(struct pmu){.name = "software", .type = PERF_TYPE_SOFTWARE, .kind = PMU_SOFTWARE});
+    scan_pmus(machine, true);
+    if (!machine->core_count)
+        add_core(machine, &(struct pmu){.name = "cpu", .type = PERF_TYPE_RAW, .kind = PMU_CORE});
+    if (!machine_hybrid(machine)) {
+        machine->cores[0]->cpus = machine->possible;
+        machine->cores[0]->processor = machine->processor;
     }
 }
 
 int machine_scan(struct machine *machine, const struct cpuset *only)
 {
     *machine = (struct machine){0};
-    int error = read_cpus(&machine->possible, CPU_DIR, "possible");
-    if (!error)
-        error = read_cpus(&machine->online, CPU_DIR, "online");
-    if (error)
+    int error = topology_read_cpus(&machine->possible, SYSTEM_DIR, "cpu", "possible");
+    if (error || (error = read_online(machine, &machine->online)))
         return error;
-    cpuset_intersect(&machine->online, &machine->possible);
     machine->allowed = machine->possible;
     if (only)
         cpuset_intersect(&machine->allowed, only);
     cpuset_for_each (cpu, &machine->possible)
         machine->cpu_limit = cpu + 1;
-    find_kinds(machine);
-    machine->places = alloc_zeroed((size_t)machine->cpu_limit, sizeof *machine->places);
+    machine->topologies = alloc_zeroed((size_t)machine->cpu_limit, sizeof *machine->topologies);
+    processor_identify(&machine->processor, cpuset_next(&machine->online, 0));
+    find_pmus(machine);
     return 0;
-}
-
-void machine_rescan(struct machine *machine)
-{
-    struct cpuset before = machine->online;
-
-    read_cpus(&machine->online, CPU_DIR, "online");
-    cpuset_intersect(&machine->online, &machine->possible);
-    if (!cpuset_equal(&before, &machine->online))
-        machine->revision++;
-    memset(machine->places, 0, (size_t)machine->cpu_limit * sizeof *machine->places);
-    for (int kind = 0; machine_hybrid(machine) && kind < machine->kind_count; kind++)
-        read_kind_cpus(&machine->kinds[kind]);
 }
 
 void machine_free(struct machine *machine)
 {
-    free(machine->places);
+    while (machine->pmu_count)
+        free(machine->pmus[--machine->pmu_count]);
+    free(machine->pmus);
+    free(machine->topologies);
+}
+
+void machine_rescan(struct machine *machine)
+{
+    read_online(machine, &machine->online);
+    memset(machine->topologies, 0, (size_t)machine->cpu_limit * sizeof *machine->topologies);
+    for (size_t i = 0; i < machine->pmu_count; i++) {
+        pmu_reload_cpus(machine->pmus[i]);
+        settle_cpus(machine, machine->pmus[i]);
+    }
+    machine->revision++;
+}
+
+bool machine_outdated(const struct machine *machine)
+{
+    struct cpuset online = machine->online;
+
+    read_online(machine, &online);
+    return !cpuset_equal(&online, &machine->online);
+}
+
+bool machine_rescan_pmus(struct machine *machine)
+{
+    size_t before = machine->pmu_count;
+
+    scan_pmus(machine, false);
+    machine->revision += machine->pmu_count > before;
+    return machine->pmu_count > before;
 }
 
 bool machine_hybrid(const struct machine *machine)
 {
-    return machine->kind_count > 1;
+    return machine->core_count > 1;
 }
 
-int machine_kind_of(const struct machine *machine, int cpu)
+const struct pmu *machine_core_of(const struct machine *machine, int cpu)
 {
-    for (int kind = 0; kind < machine->kind_count; kind++)
-        if (cpuset_has(&machine->kinds[kind].cpus, cpu))
-            return kind;
-    return KIND_UNKNOWN;
+    for (int core = 0; core < machine->core_count; core++)
+        if (cpuset_has(&machine->cores[core]->cpus, cpu))
+            return machine->cores[core];
+    return NULL;
 }
 
-int machine_sample_cpu(const struct machine *machine, int kind)
+int machine_sample_cpu(const struct machine *machine, const struct pmu *pmu)
 {
     struct cpuset usable = machine->online;
 
     cpuset_intersect(&usable, &machine->allowed);
-    if (kind != KIND_UNKNOWN)
-        cpuset_intersect(&usable, &machine->kinds[kind].cpus);
+    cpuset_intersect(&usable, &pmu->cpus);
     return cpuset_next(&usable, 0);
 }
 
-static int numa_node_of(int cpu)
+struct topology machine_topology(struct machine *machine, int cpu)
 {
-    char path[sizeof CPU_DIR + 16];
-    int found = -1;
+    struct known_topology *entry = &machine->topologies[cpu];
 
-    snprintf(path, sizeof path, CPU_DIR "/cpu%d", cpu);
-    DIR *directory = opendir(path);
-    if (!directory)
-        return -1;
-    for (const struct dirent *entry; found < 0 && (entry = readdir(directory));) {
-        const char *number = word_after(entry->d_name, "node");
-        uint64_t node;
-
-        if (number && word_number(number, INT_MAX, &node))
-            found = (int)node;
-    }
-    closedir(directory);
-    // A kernel built without NUMA has no links, and one node.
-    return found < 0 ? 0 : found;
-}
-
-struct cpu_place machine_place(struct machine *machine, int cpu)
-{
-    if (machine->places[cpu].known)
-        return machine->places[cpu];
-    return machine->places[cpu] = (struct cpu_place){
-               .known = true,
-               .core = file_read_number(-1, CPU_DIR "/cpu%d/topology/core_id", cpu),
-               .socket = file_read_number(-1, CPU_DIR "/cpu%d/topology/physical_package_id", cpu),
-               .numa_node = numa_node_of(cpu),
-           };
+    if (!entry->known)
+        *entry = (struct known_topology){true, topology_of(cpu)};
+    return entry->topology;
 }
 
 int machine_paranoia(void)

@@ -1,44 +1,46 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The CPUs of this machine: which can exist, which are online, and of what kind each is.
+// This machine: which CPUs can exist, which are online, and its PMUs.
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "host/pmu.h"
+#include "host/topology.h"
 
-#include "base/cpuset.h"
-
-enum { KINDS_MAX = 4, KIND_UNKNOWN = -1 };
-
-// CPUs with the same PMU. Only a hybrid processor has more than one kind.
-struct core_kind {
-    char name[64]; // the kernel's name for the PMU, such as cpu_atom; empty unless hybrid
-    uint32_t type; // its perf_event type
-    struct cpuset cpus;
-};
-
-struct cpu_place {
-    bool known;
-    int core, socket, numa_node; // each -1 where the kernel does not say
-};
+// The most kinds of core on one processor.
+enum { CORES_MAX = 4 };
 
 struct machine {
     struct cpuset possible, online;
     struct cpuset allowed; // the possible CPUs that the agent may touch
     int cpu_limit;         // above every possible CPU
-    struct core_kind kinds[KINDS_MAX];
-    int kind_count;
-    struct cpu_place *places; // by CPU, looked up when first asked for
-    unsigned revision;        // grows when CPUs come or go
+    struct processor processor;
+
+    // The list only grows, and a PMU keeps its address. One that has gone is left with no CPUs.
+    struct pmu **pmus;
+    size_t pmu_count;
+    struct pmu *software;
+    // In the order of their types. There is one even without counters, and more only if hybrid.
+    struct pmu *cores[CORES_MAX];
+    int core_count;
+
+    struct known_topology *topologies; // by CPU
+    unsigned revision;                 // grows when CPUs or PMUs come or go
 };
 
 // `only` limits the allowed CPUs, unless NULL.
 int machine_scan(struct machine *machine, const struct cpuset *only);
-void machine_rescan(struct machine *machine);
 void machine_free(struct machine *machine);
+// Looks again at which CPUs are online, and which of them each PMU is opened on.
+void machine_rescan(struct machine *machine);
+// Whether the online CPUs are no longer those of the last scan.
+bool machine_outdated(const struct machine *machine);
+// Takes in the PMUs of modules that were loaded since. Returns whether there were any.
+bool machine_rescan_pmus(struct machine *machine);
+
 bool machine_hybrid(const struct machine *machine);
-int machine_kind_of(const struct machine *machine, int cpu);
-// An online, allowed CPU of that kind, or of any for KIND_UNKNOWN; -1 if there is none.
-int machine_sample_cpu(const struct machine *machine, int kind);
-struct cpu_place machine_place(struct machine *machine, int cpu);
+// NULL on a hybrid processor that has not said yet what kind of core the CPU is.
+const struct pmu *machine_core_of(const struct machine *machine, int cpu);
+// An online, allowed CPU on which the PMU is opened; -1 if there is none.
+int machine_sample_cpu(const struct machine *machine, const struct pmu *pmu);
+struct topology machine_topology(struct machine *machine, int cpu);
 // kernel.perf_event_paranoid; INT_MIN on a kernel without perf events.
 int machine_paranoia(void);

@@ -95,6 +95,7 @@ int fetch_metrics(int count, pmID *pmids, pmdaResult **result, pmdaExt *pmda)
     pmValueSet **sets = agent.result->vset;
     for (int i = 0; i < count; i++)
         sets[i] = fetch_metric(pmids[i], pmda->e_prof);
+    probe_rest(&agent.service->counting.probe);
     agent.result->numpmid = count;
     *result = agent.result;
     return 0;

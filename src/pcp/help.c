@@ -35,6 +35,7 @@ static void describe_preset(int preset, bool per_cpu, bool one_line, struct text
              "On this machine: ",
              preset_name(preset));
     probe_describe(&counting->probe, counting->catalog.events[preset], out);
+    probe_rest(&counting->probe);
 }
 
 int help_text(int identifier, int type, char **text, __attribute__((unused)) pmdaExt *pmda)

@@ -19,7 +19,7 @@ static unsigned id_of(int serial, struct subject subject)
     case INDOM_NATIVE_CPU:
         return subject.event->id * CPUS_MAX + (unsigned)subject.cpu;
     default:
-        return subject.event->id + (subject.event->preset < 0 ? FIRST_NATIVE_EVENT : 0);
+        return subject.event->id + (subject.event->kind == EVENT_NATIVE ? FIRST_NATIVE_EVENT : 0);
     }
 }
 
@@ -54,12 +54,12 @@ static void add_event(struct instances *instances, struct counting *counting,
                       const struct wish *wish)
 {
     add(instances, INDOM_EVENT, wish->event, -1);
-    if (wish->event->preset >= 0)
+    if (wish->event->kind != EVENT_NATIVE)
         return;
     add(instances, INDOM_NATIVE, wish->event, -1);
     cpuset_for_each (cpu, &wish->cpus)
         if (cpuset_has(&counting->machine->online, cpu) &&
-            probe_definition(&counting->probe, wish->event, cpu))
+            probe_definition_on(&counting->probe, wish->event, cpu))
             add(instances, INDOM_NATIVE_CPU, wish->event, cpu);
 }
 

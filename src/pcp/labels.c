@@ -22,7 +22,7 @@ int labels_of_instance(pmInDom indom, unsigned instance, pmLabelSet **labels)
     if (subject->event)
         text_add(&json, "\"event\":\"%s\"", subject->event->name);
     if (subject->cpu >= 0) {
-        struct cpu_place place = machine_place(&agent.service->machine, subject->cpu);
+        struct topology place = machine_topology(&agent.service->machine, subject->cpu);
 
         add_number(&json, "cpu", subject->cpu);
         add_number(&json, "core", place.core);

@@ -12,17 +12,16 @@ enum { IDS_MAX = NATIVE_IDS / 16 };
 
 static struct event *append(struct catalog *catalog, struct event event)
 {
-    for (int kind = 0; kind < KINDS_MAX; kind++)
-        event.verdicts[kind] = VERDICT_UNTRIED;
     catalog->events = alloc_resize(catalog->events, catalog->count + 1, sizeof(struct event *));
     return catalog->events[catalog->count++] = alloc_copy(&event, 1, sizeof event);
 }
 
 static void destroy(struct event *event)
 {
-    for (int kind = 0; kind < KINDS_MAX; kind++)
-        definition_free(event->definitions[kind]);
+    for (size_t i = 0; i < event->support_count; i++)
+        definition_free(event->supports[i].definition);
     native_free(&event->native);
+    free(event->supports);
     free(event->tallies);
     free(event);
 }
@@ -31,8 +30,12 @@ void catalog_open(struct catalog *catalog)
 {
     *catalog = (struct catalog){0};
     for (int preset = 0; preset < PRESET_COUNT; preset++)
-        append(catalog, (struct event){
-                            .name = preset_name(preset), .preset = preset, .id = (unsigned)preset});
+        append(catalog, (struct event){.name = preset_name(preset),
+                                       .kind = EVENT_PRESET,
+                                       .id = (unsigned)preset});
+    for (const struct portable *each = portables; each < portables + PORTABLE_COUNT; each++)
+        append(catalog,
+               (struct event){.name = each->name, .kind = EVENT_PORTABLE, .id = each->number});
 }
 
 void catalog_close(struct catalog *catalog)
@@ -42,14 +45,20 @@ void catalog_close(struct catalog *catalog)
     free(catalog->ids);
 }
 
+struct event *catalog_portable(const struct catalog *catalog, const struct portable *portable)
+{
+    return catalog->events[PRESET_COUNT + (portable - portables)];
+}
+
 struct event *catalog_native(struct catalog *catalog, struct native native)
 {
-    for (size_t i = PRESET_COUNT; i < catalog->count; i++)
+    for (size_t i = FIXED_EVENTS; i < catalog->count; i++)
         if (native_equal(&catalog->events[i]->native, &native)) {
             native_free(&native);
             return catalog->events[i];
         }
-    return append(catalog, (struct event){.name = native.name, .preset = -1, .native = native});
+    return append(catalog,
+                  (struct event){.name = native.name, .kind = EVENT_NATIVE, .native = native});
 }
 
 bool catalog_has_room(const struct catalog *catalog, size_t natives)
@@ -80,21 +89,19 @@ static unsigned id_of(struct catalog *catalog, const char *name)
     return id;
 }
 
-void catalog_adopt(struct catalog *catalog, struct event *event, int cpu_limit)
+void catalog_adopt(struct catalog *catalog, struct event *event)
 {
-    if (event->tallies)
-        return;
-    event->tallies = alloc_zeroed((size_t)cpu_limit, sizeof *event->tallies);
-    if (event->preset < 0)
+    if (!event->kept && event->kind == EVENT_NATIVE)
         event->id = id_of(catalog, event->name);
+    event->kept = true;
 }
 
 void catalog_prune(struct catalog *catalog)
 {
-    size_t kept = PRESET_COUNT;
+    size_t kept = FIXED_EVENTS;
 
-    for (size_t i = PRESET_COUNT; i < catalog->count; i++) {
-        if (catalog->events[i]->tallies)
+    for (size_t i = FIXED_EVENTS; i < catalog->count; i++) {
+        if (catalog->events[i]->kept)
             catalog->events[kept++] = catalog->events[i];
         else
             destroy(catalog->events[i]);

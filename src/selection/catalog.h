@@ -1,29 +1,39 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The events that the agent knows: every preset, and each native that has been selected.
+// The events that the agent knows: every preset and portable event, and each native in use.
 #pragma once
 
-#include "counting/tally.h"
+#include "events/definition.h"
+#include "events/portable.h"
 #include "events/presets.h"
 #include "host/state.h"
 
-enum { VERDICT_UNTRIED = 1 };
+enum event_kind { EVENT_PRESET, EVENT_PORTABLE, EVENT_NATIVE };
+
+// The events that every catalog starts with.
+enum { FIXED_EVENTS = PRESET_COUNT + PORTABLE_COUNT };
+
+// One PMU's definition of an event, and what the kernel said to a trial of it.
+struct support {
+    struct definition *definition;
+    int verdict;
+    uint64_t tried_at; // by clock_now; 0 for never
+};
 
 struct event {
     const char *name;
-    int preset;           // -1 for a native
-    struct native native; // unless a preset
-    unsigned id;          // a preset's number, or a native's id
+    enum event_kind kind;
+    unsigned id;          // a preset's or portable event's number, or a native's id
+    struct native native; // of an EVENT_NATIVE
+    struct tally *tallies;
+    bool kept; // whether it has been selected, and so may have totals
 
-    // By kind of core, filled in when first asked for: see probe.h.
-    bool defined;
-    struct definition *definitions[KINDS_MAX];
-    int verdicts[KINDS_MAX];
-
-    struct tally *tallies; // by CPU; NULL until first selected
+    // The probe fills these in when it is first asked, and when PMUs have appeared.
+    struct support *supports;
+    size_t support_count, pmus_seen;
 };
 
 struct catalog {
-    struct event **events; // the presets by number, then the natives
+    struct event **events; // the presets by number, then the portable events, then the natives
     size_t count;
     struct native_id *ids; // of every native ever selected, in this run or an earlier one
     size_t id_count;
@@ -31,13 +41,14 @@ struct catalog {
 
 void catalog_open(struct catalog *catalog);
 void catalog_close(struct catalog *catalog);
+struct event *catalog_portable(const struct catalog *catalog, const struct portable *portable);
 // The one event with the native's encoding, added if new. Takes the native.
 struct event *catalog_native(struct catalog *catalog, struct native native);
 // Whether ids are left for that many more natives.
 bool catalog_has_room(const struct catalog *catalog, size_t natives);
-// Gives the event its tallies and its id, and keeps it for good.
-void catalog_adopt(struct catalog *catalog, struct event *event, int cpu_limit);
-// Drops the natives that were only looked up.
+// Keeps the event, and gives a native its id.
+void catalog_adopt(struct catalog *catalog, struct event *event);
+// Drops the natives that are not kept.
 void catalog_prune(struct catalog *catalog);
 // Undoes the adoption of events that have never counted, back to when there were `id_count` ids.
 void catalog_disown(struct catalog *catalog, size_t event_count, size_t id_count);

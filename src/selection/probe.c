@@ -2,33 +2,48 @@
 #include "selection/probe.h"
 
 #include <errno.h>
+#include <string.h>
 
+#include "base/alloc.h"
+#include "base/clock.h"
 #include "engine/cause.h"
 #include "engine/engine.h"
 #include "engine/syscall.h"
-#include "engine/trial.h"
-#include "events/library.h"
 
-// Verdicts beside 0, NO_CPU and the kernel's own errors.
-enum { NO_DEFINITION = -ENODATA, NO_ENGINE = -ENOPROTOOPT };
+// A verdict beside 0, NO_CPU and the kernel's own errors.
+enum { NO_ENGINE = -ENOPROTOOPT };
 
 void probe_open(struct probe *probe, const struct machine *machine, enum engine_choice engine)
 {
-    *probe = (struct probe){.machine = machine, .engine = engine};
-    for (int kind = 0; kind < KINDS_MAX; kind++)
-        probe->counters[kind] = NO_CPU;
+    *probe = (struct probe){.machine = machine, .engine = engine, .deadline = NEVER};
+    for (int core = 0; core < CORES_MAX; core++)
+        probe->counters[core] = NO_CPU;
+}
+
+void probe_rest(struct probe *probe)
+{
+    trial_release(&probe->reservation);
+}
+
+void probe_doubt(struct probe *probe, uint64_t age)
+{
+    uint64_t now = clock_now();
+
+    if (now > age && now - age > probe->doubt_before)
+        probe->doubt_before = now - age;
 }
 
 int probe_counters(struct probe *probe)
 {
+    const struct machine *machine = probe->machine;
     int fewest = NO_CPU;
 
-    for (int kind = 0; kind < probe->machine->kind_count; kind++) {
-        int *counters = &probe->counters[kind];
-        int cpu = *counters < 0 ? machine_sample_cpu(probe->machine, kind) : -1;
+    for (int core = 0; core < machine->core_count; core++) {
+        int *counters = &probe->counters[core];
+        int cpu = *counters < 0 ? machine_sample_cpu(machine, machine->cores[core]) : -1;
 
         if (cpu >= 0)
-            *counters = trial_counters(probe->machine, kind, cpu);
+            *counters = trial_counters(machine, machine->cores[core], cpu, &probe->reservation);
         if (*counters != NO_CPU && (fewest == NO_CPU || *counters < fewest))
             fewest = *counters;
     }
@@ -46,15 +61,47 @@ bool probe_papi(struct probe *probe, enum domain domain, struct text *why)
     return false;
 }
 
-static const struct definition *definition_on(const struct probe *probe, struct event *event,
-                                              int kind)
+static struct definition *define(const struct event *event, const struct machine *machine,
+                                 const struct pmu *pmu)
 {
-    for (int each = 0; !event->defined && each < probe->machine->kind_count; each++)
-        event->definitions[each] = event->preset < 0
-                                       ? definition_of_native(&event->native, probe->machine, each)
-                                       : definition_of_preset(event->preset, probe->machine, each);
-    event->defined = true;
-    return event->definitions[kind];
+    if (event->kind == EVENT_NATIVE)
+        return definition_of_native(&event->native, machine, pmu);
+    if (event->kind == EVENT_PORTABLE)
+        return definition_of_portable(event->id, machine, pmu);
+    return pmu->kind == PMU_CORE ? definition_of_preset((int)event->id, machine, pmu) : NULL;
+}
+
+void probe_define(const struct probe *probe, struct event *event)
+{
+    const struct machine *machine = probe->machine;
+
+    for (; event->pmus_seen < machine->pmu_count; event->pmus_seen++) {
+        struct definition *definition = define(event, machine, machine->pmus[event->pmus_seen]);
+
+        if (!definition)
+            continue;
+        event->supports =
+            alloc_resize(event->supports, event->support_count + 1, sizeof *event->supports);
+        event->supports[event->support_count++] = (struct support){.definition = definition};
+    }
+}
+
+bool probe_shared(const struct probe *probe, struct event *event)
+{
+    if (event->kind == EVENT_PORTABLE)
+        return portable_numbered(event->id)->places & PER_SOCKET;
+    probe_define(probe, event);
+    return event->support_count && event->supports[0].definition->pmu->kind == PMU_SHARED;
+}
+
+static struct support *support_of(const struct probe *probe, struct event *event,
+                                  const struct pmu *pmu)
+{
+    probe_define(probe, event);
+    for (size_t i = 0; i < event->support_count; i++)
+        if (event->supports[i].definition->pmu == pmu)
+            return &event->supports[i];
+    return NULL;
 }
 
 static bool engine_lacking(struct probe *probe, const struct definition *definition,
@@ -70,129 +117,196 @@ static bool engine_lacking(struct probe *probe, const struct definition *definit
     return lacking;
 }
 
-static int try_event(struct probe *probe, struct event *event, int kind)
+static int try_definition(struct probe *probe, const struct definition *definition)
 {
-    const struct definition *definition = definition_on(probe, event, kind);
-    struct request request = {machine_sample_cpu(probe->machine, kind), DOMAIN_ALL, &definition, 1};
+    int cpu = machine_sample_cpu(probe->machine, definition->pmu);
     struct text ignored = {0};
 
-    if (!definition)
-        return NO_DEFINITION;
-    int verdict = request.cpu < 0 ? NO_CPU : trial_together(&request);
+    if (cpu < 0)
+        return NO_CPU;
+    if (clock_now() >= probe->deadline) {
+        probe->cut_short = true;
+        return -ETIME;
+    }
+    int verdict = trial_definition(definition, cpu, &probe->reservation);
     if (!verdict && engine_lacking(probe, definition, &ignored))
         verdict = NO_ENGINE;
     text_free(&ignored);
     return verdict;
 }
 
-static bool is_final(int verdict)
+static bool is_refusal(int verdict)
 {
-    return verdict == NO_DEFINITION || verdict == NO_ENGINE || syscall_refused(verdict);
+    return verdict == NO_ENGINE || syscall_refused(verdict);
 }
 
-static int verdict_on(struct probe *probe, struct event *event, int kind)
+// Only success and refusals are remembered: any other error may pass.
+static int verdict_of(struct probe *probe, struct support *support)
 {
-    if (event->verdicts[kind] != VERDICT_UNTRIED)
-        return event->verdicts[kind];
-    int verdict = try_event(probe, event, kind);
-    if (!verdict || is_final(verdict))
-        event->verdicts[kind] = verdict;
-    return verdict;
+    if (support->tried_at && (!support->verdict || support->tried_at > probe->doubt_before))
+        return support->verdict;
+    int verdict = try_definition(probe, support->definition);
+    if (!verdict || is_refusal(verdict))
+        *support = (struct support){support->definition, verdict, clock_now() + 1};
+    return support->tried_at ? support->verdict : verdict;
 }
 
-static void explain_undefined(const struct event *event, struct text *why)
+// Whether only a core PMU could have a definition.
+static bool needs_core(const struct event *event)
 {
-    if (event->preset < 0) {
+    if (event->support_count)
+        return event->supports[0].definition->pmu->kind == PMU_CORE;
+    return event->kind != EVENT_PORTABLE || portable_numbered(event->id)->places & PER_CGROUP;
+}
+
+static void explain_undefined(const struct machine *machine, const struct event *event,
+                              const struct pmu *core, struct text *why)
+{
+    if (event->kind == EVENT_PRESET)
+        definition_explain_preset((int)event->id, core, why);
+    else if (event->kind == EVENT_PORTABLE)
+        portable_explain(event->id, machine, why);
+    else
         text_add(why, "it belongs to another kind of core");
-        return;
-    }
-    if (library_status() == LIBRARY_READY)
-        text_add(why, "PAPI's table for this CPU does not define it");
-    library_explain(why);
-    text_add(why, "; no generic event of the kernel matches it; see papi.available.presets");
 }
 
-static void explain(struct probe *probe, struct event *event, int kind, struct text *why)
+static void explain_refusal(const struct definition *definition, struct text *why)
 {
-    const struct definition *definition = definition_on(probe, event, kind);
-    int verdict = verdict_on(probe, event, kind), counters = probe_counters(probe);
-    bool hardware = !definition || definition->hardware;
+    text_add(why, "the %s refuses ", definition->hardware ? "PMU" : "kernel");
+    definition_describe(definition, why);
+    text_add(why, "%s; see pmdapapi --list",
+             definition->formula.terms > 1 ? ", or cannot count its parts at once" : "");
+}
 
-    if (verdict == NO_ENGINE) {
-        engine_lacking(probe, definition, why);
-    } else if (hardware && counters == 0) {
+// `support` is NULL where `core` has no definition.
+static void explain(struct probe *probe, const struct event *event, struct support *support,
+                    const struct pmu *core, struct text *why)
+{
+    int verdict = support ? verdict_of(probe, support) : -ENOENT;
+    int counters = needs_core(event) && verdict != -ETIME ? probe_counters(probe) : 1;
+
+    if (verdict == NO_ENGINE)
+        engine_lacking(probe, support->definition, why);
+    else if (counters == 0)
         cause_no_pmu(why);
-    } else if (!is_final(verdict) || (hardware && counters < 0)) {
-        cause_of_error(is_final(verdict) ? counters : verdict, why);
-    } else if (!definition) {
-        explain_undefined(event, why);
-    } else {
-        text_add(why, "the %s refuses ", hardware ? "PMU" : "kernel");
-        definition_describe(definition, why);
-        text_add(why, "%s; see pmdapapi --list",
-                 definition->formula.terms > 1 ? ", or cannot count its parts at once" : "");
-    }
+    else if (!is_refusal(verdict) || counters < 0)
+        cause_of_error(is_refusal(verdict) ? counters : verdict, why);
+    else if (support)
+        explain_refusal(support->definition, why);
+    else
+        explain_undefined(probe->machine, event, core, why);
 }
 
-// Kernel events are the same on every kind of core, so they need not wait to learn a CPU's kind.
-static bool fits_any_kind(const struct probe *probe, struct event *event)
+static bool serves(const struct pmu *pmu, const struct cpuset *cpus)
 {
-    const struct definition *definition = definition_on(probe, event, 0);
+    struct cpuset both = *cpus;
 
-    return definition && !definition->hardware;
+    cpuset_intersect(&both, &pmu->cpus);
+    return pmu->kind == PMU_SHARED || !cpuset_empty(&both);
+}
+
+// NULL on a hybrid processor that has not said what kind any of the CPUs is.
+static const struct pmu *first_core_of(const struct machine *machine, const struct cpuset *cpus)
+{
+    for (int core = 0; core < machine->core_count; core++)
+        if (serves(machine->cores[core], cpus))
+            return machine->cores[core];
+    return NULL;
 }
 
 int probe_check(struct probe *probe, struct event *event, const struct cpuset *cpus,
                 struct text *why)
 {
-    int refused_on = KIND_UNKNOWN;
-    bool untold = false;
+    const struct pmu *core = first_core_of(probe->machine, cpus);
+    struct support *failed = NULL;
+    int worst = -EOPNOTSUPP;
 
-    for (int kind = 0; kind < probe->machine->kind_count; kind++) {
-        struct cpuset named = *cpus;
-
-        cpuset_intersect(&named, &probe->machine->kinds[kind].cpus);
-        if (cpuset_empty(&named) && !fits_any_kind(probe, event))
+    probe_define(probe, event);
+    for (size_t i = 0; i < event->support_count; i++) {
+        if (!serves(event->supports[i].definition->pmu, cpus))
             continue;
-        int verdict = verdict_on(probe, event, kind);
+        int verdict = verdict_of(probe, &event->supports[i]);
         if (!verdict)
             return 0;
-        untold |= verdict == NO_CPU;
-        if (refused_on == KIND_UNKNOWN || verdict != NO_DEFINITION)
-            refused_on = kind;
+        if (worst == -EOPNOTSUPP) {
+            failed = &event->supports[i];
+            worst = is_refusal(verdict) ? -EOPNOTSUPP : verdict;
+        }
     }
-    untold |= refused_on == KIND_UNKNOWN;
-    if (why && untold)
-        cause_of_error(NO_CPU, why);
-    else if (why)
-        explain(probe, event, refused_on, why);
-    return untold ? PROBE_UNTOLD : -EOPNOTSUPP;
+    if (worst == NO_CPU || (!core && needs_core(event))) {
+        if (why)
+            cause_of_error(NO_CPU, why);
+        return PROBE_UNTOLD;
+    }
+    if (why)
+        explain(probe, event, failed, core, why);
+    return worst;
 }
 
-const struct definition *probe_definition(struct probe *probe, struct event *event, int cpu)
+void probe_catch_up(struct probe *probe, struct catalog *catalog)
 {
-    int kind = machine_kind_of(probe->machine, cpu);
+    probe->cut_short = false;
+    for (int preset = 0; preset < PRESET_COUNT && !probe->cut_short; preset++)
+        probe_check(probe, catalog->events[preset], &probe->machine->allowed, NULL);
+}
 
-    if (kind == KIND_UNKNOWN && !fits_any_kind(probe, event))
-        return NULL;
-    if (kind == KIND_UNKNOWN)
-        kind = 0;
-    return is_final(verdict_on(probe, event, kind)) ? NULL : event->definitions[kind];
+const struct definition *probe_definition(struct probe *probe, struct event *event,
+                                          const struct pmu *pmu)
+{
+    struct support *support = support_of(probe, event, pmu);
+
+    return support && !is_refusal(verdict_of(probe, support)) ? support->definition : NULL;
+}
+
+const struct definition *probe_definition_on(struct probe *probe, struct event *event, int cpu)
+{
+    probe_define(probe, event);
+    for (size_t i = 0; i < event->support_count; i++) {
+        const struct pmu *pmu = event->supports[i].definition->pmu;
+
+        if (pmu->kind != PMU_SHARED && cpuset_has(&pmu->cpus, cpu))
+            return probe_definition(probe, event, pmu);
+    }
+    return NULL;
+}
+
+static void describe_on(struct probe *probe, struct event *event, const struct pmu *pmu,
+                        struct text *out)
+{
+    struct support *support = support_of(probe, event, pmu);
+
+    if (support && verdict_of(probe, support) == 0) {
+        definition_describe(support->definition, out);
+    } else {
+        text_add(out, "not countable: ");
+        explain(probe, event, support, pmu, out);
+    }
+}
+
+// The units of a family all count alike, so the first stands for the rest.
+static void describe_units(struct probe *probe, struct event *event, struct text *out)
+{
+    size_t count = event->support_count;
+
+    describe_on(probe, event, count ? event->supports[0].definition->pmu : NULL, out);
+    if (count > 1)
+        text_add(out, "; summed over the %zu PMUs from %s to %s", count,
+                 event->supports[0].definition->pmu->name,
+                 event->supports[count - 1].definition->pmu->name);
 }
 
 void probe_describe(struct probe *probe, struct event *event, struct text *out)
 {
     const struct machine *machine = probe->machine;
-    int kinds = fits_any_kind(probe, event) ? 1 : machine->kind_count;
 
-    for (int kind = 0; kind < kinds; kind++) {
-        if (kinds > 1)
-            text_add(out, "%s%s: ", kind ? "; " : "", machine->kinds[kind].name);
-        if (verdict_on(probe, event, kind) == 0) {
-            definition_describe(event->definitions[kind], out);
-        } else {
-            text_add(out, "not countable: ");
-            explain(probe, event, kind, out);
-        }
+    probe_define(probe, event);
+    if (!needs_core(event)) {
+        describe_units(probe, event, out);
+        return;
+    }
+    for (int core = 0; core < machine->core_count; core++) {
+        if (machine_hybrid(machine))
+            text_add(out, "%s%s: ", core ? "; " : "", machine->cores[core]->name);
+        describe_on(probe, event, machine->cores[core], out);
     }
 }

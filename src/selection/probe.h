@@ -2,6 +2,7 @@
 // What this machine can really count, by trial, and why it cannot count the rest.
 #pragma once
 
+#include "engine/trial.h"
 #include "selection/catalog.h"
 
 // A result of probe_check: no CPU of the kind is online to try the event on.
@@ -10,18 +11,37 @@ enum { PROBE_UNTOLD = 1 };
 struct probe {
     const struct machine *machine;
     enum engine_choice engine;
-    int counters[KINDS_MAX]; // negative until known
+    int counters[CORES_MAX]; // of each core PMU; negative until known
+    uint64_t deadline;       // by clock_now. After it, what needs a trial fails with -ETIME
+    bool cut_short;          // whether that has happened; probe_catch_up clears it
+    uint64_t doubt_before;   // refusals older than this are tried again
+    struct reservation reservation;
 };
 
 void probe_open(struct probe *probe, const struct machine *machine, enum engine_choice engine);
+// Ends a batch of trials. Until then the PMU stays set up, which can take 100 ms each time.
+void probe_rest(struct probe *probe);
+// Lets what the kernel refused more than `age` nanoseconds ago be tried again.
+void probe_doubt(struct probe *probe, uint64_t age);
+// Goes on, until the deadline, with the trials of presets that an earlier one cut short.
+void probe_catch_up(struct probe *probe, struct catalog *catalog);
+
 // Hardware counters on the CPUs that have the fewest, or why the kernel could not be asked.
 int probe_counters(struct probe *probe);
 // Whether PAPI's event sets can count here; if not, says why.
 bool probe_papi(struct probe *probe, enum domain domain, struct text *why);
-// 0 if one of the CPUs can count the event, PROBE_UNTOLD, or an error. `why` may be NULL.
+// 0 if one of the CPUs, or any shared unit, can count the event; PROBE_UNTOLD; -EOPNOTSUPP if it
+// cannot be counted; or an error that may pass, such as -EBUSY or -ETIME. `why` may be NULL.
 int probe_check(struct probe *probe, struct event *event, const struct cpuset *cpus,
                 struct text *why);
-// How the CPU counts the event; NULL if it is known that it cannot.
-const struct definition *probe_definition(struct probe *probe, struct event *event, int cpu);
-// The event's definition on each kind of core, or why there is none.
+// Fills in the event's supports, without a trial.
+void probe_define(const struct probe *probe, struct event *event);
+// Whether the event is counted by units that several CPUs share.
+bool probe_shared(const struct probe *probe, struct event *event);
+// How the PMU counts the event; NULL if it is known that it cannot.
+const struct definition *probe_definition(struct probe *probe, struct event *event,
+                                          const struct pmu *pmu);
+// The same for whichever PMU counts it on that CPU, shared ones left out.
+const struct definition *probe_definition_on(struct probe *probe, struct event *event, int cpu);
+// The event's definitions, or why there is none.
 void probe_describe(struct probe *probe, struct event *event, struct text *out);

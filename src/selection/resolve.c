@@ -16,26 +16,26 @@ static void add(struct resolved *resolved, struct event *event)
     resolved->events[resolved->count++] = event;
 }
 
-static int add_event(struct counting *counting, const char *name, struct resolved *resolved,
-                     struct text *why)
+static int add_event(struct catalog *catalog, const struct probe *probe, const char *name,
+                     struct resolved *resolved, struct text *why)
 {
-    struct native found[KINDS_MAX];
+    struct native found[CORES_MAX];
     int preset = preset_find(name);
 
     if (preset >= 0) {
-        add(resolved, counting->catalog.events[preset]);
+        add(resolved, catalog->events[preset]);
         return 0;
     }
-    int count = native_resolve(counting->machine, name, found, why);
+    int count = native_resolve(probe->machine, name, found, why);
     if (count < 0)
         return count == -ENOENT ? spelling_unknown_event(name, why) : count;
     for (int i = 0; i < count; i++)
-        add(resolved, catalog_native(&counting->catalog, found[i]));
+        add(resolved, catalog_native(catalog, found[i]));
     return 0;
 }
 
-static int add_topic(struct counting *counting, const char *name, struct resolved *resolved,
-                     struct text *why)
+static int add_topic(struct catalog *catalog, const struct probe *probe, const char *name,
+                     struct resolved *resolved, struct text *why)
 {
     const struct topic *topic = topic_find(name);
     struct span span;
@@ -46,7 +46,7 @@ static int add_topic(struct counting *counting, const char *name, struct resolve
     for (const char *cursor = topic->members; !error && selection_next(&cursor, &span);) {
         char *member = alloc_span(span.start, span.length);
 
-        error = add_event(counting, member, resolved, why);
+        error = add_event(catalog, probe, member, resolved, why);
         free(member);
     }
     return error;
@@ -70,8 +70,8 @@ static int check_cpus(const struct machine *machine, const struct cpuset *cpus, 
     return -ERANGE;
 }
 
-int resolve_item(struct counting *counting, struct span span, struct resolved *resolved,
-                 struct text *why)
+int resolve_item(struct catalog *catalog, const struct probe *probe, struct span span,
+                 struct resolved *resolved, struct text *why)
 {
     struct item item;
 
@@ -81,21 +81,21 @@ int resolve_item(struct counting *counting, struct span span, struct resolved *r
         return error;
     const char *topic = word_after(item.name, TOPIC_PREFIX);
     resolved->every_cpu = !item.has_cpus;
-    resolved->cpus = item.has_cpus ? item.cpus : counting->machine->allowed;
+    resolved->cpus = item.has_cpus ? item.cpus : probe->machine->allowed;
     resolved->everything = strcasecmp(item.name, "all") == 0;
     resolved->some_enough = resolved->everything || topic;
 
     if (resolved->everything)
         for (int preset = 0; preset < PRESET_COUNT; preset++)
-            add(resolved, counting->catalog.events[preset]);
+            add(resolved, catalog->events[preset]);
     else if (topic)
-        error = add_topic(counting, topic, resolved, why);
+        error = add_topic(catalog, probe, topic, resolved, why);
     else
-        error = add_event(counting, item.name, resolved, why);
-    return error ? error : check_cpus(counting->machine, &resolved->cpus, why);
+        error = add_event(catalog, probe, item.name, resolved, why);
+    return error ? error : check_cpus(probe->machine, &resolved->cpus, why);
 }
 
-int resolve_countable(struct counting *counting, struct resolved *resolved, struct text *why)
+int resolve_countable(struct probe *probe, struct resolved *resolved, struct text *why)
 {
     size_t before = why->length, kept = 0;
 
@@ -104,8 +104,7 @@ int resolve_countable(struct counting *counting, struct resolved *resolved, stru
     if (resolved->some_enough)
         text_add(why, "none of its events can be counted; %s: ", resolved->events[0]->name);
     for (size_t i = 0; i < resolved->count; i++) {
-        int result =
-            probe_check(&counting->probe, resolved->events[i], &resolved->cpus, i ? NULL : why);
+        int result = probe_check(probe, resolved->events[i], &resolved->cpus, i ? NULL : why);
 
         if (!result || (result == PROBE_UNTOLD && !resolved->some_enough))
             resolved->events[kept++] = resolved->events[i];

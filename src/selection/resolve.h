@@ -2,8 +2,8 @@
 // From one item of a selection to the events and the CPUs that it names.
 #pragma once
 
-#include "counting/counting.h"
 #include "events/selection.h"
+#include "selection/probe.h"
 
 struct resolved {
     struct event **events;
@@ -15,8 +15,8 @@ struct resolved {
 };
 
 // Natives that are new go into the catalog, until it is pruned.
-int resolve_item(struct counting *counting, struct span span, struct resolved *resolved,
-                 struct text *why);
+int resolve_item(struct catalog *catalog, const struct probe *probe, struct span span,
+                 struct resolved *resolved, struct text *why);
 // Keeps the events that can be counted on one of the CPUs. Fails if that leaves none.
-int resolve_countable(struct counting *counting, struct resolved *resolved, struct text *why);
+int resolve_countable(struct probe *probe, struct resolved *resolved, struct text *why);
 void resolve_free(struct resolved *resolved);

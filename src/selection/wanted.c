@@ -74,7 +74,7 @@ size_t wanted_natives(const struct wanted *wanted)
     size_t natives = 0;
 
     for (size_t i = 0; i < wanted->count; i++)
-        natives += wanted->wishes[i].event->preset < 0;
+        natives += wanted->wishes[i].event->kind == EVENT_NATIVE;
     return natives;
 }
 

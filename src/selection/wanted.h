@@ -5,11 +5,12 @@
 #include "base/cpuset.h"
 #include "selection/catalog.h"
 
-enum { NATIVES_MAX = 256, WISHES_MAX = PRESET_COUNT + NATIVES_MAX };
+enum { NATIVES_MAX = 256, WISHES_MAX = FIXED_EVENTS + NATIVES_MAX };
 
 struct wish {
     struct event *event;
     struct cpuset cpus; // never empty
+    unsigned bundle;    // those with the same number must be on the counters together; 0 for none
 };
 
 // An item of papi.conf or the state file that could not be enabled. It is tried at every start.
@@ -30,6 +31,8 @@ struct wanted {
     size_t skipped_count;
     bool multiplex;
     enum domain domain;
+    bool guests;           // whether time inside guests is counted too
+    unsigned min_interval; // the least time between two reads of a CPU, in milliseconds
     struct pause pause;
 };
 

@@ -7,12 +7,13 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/word.h"
-#include "counting/totals.h"
 #include "selection/resolve.h"
 #include "service/limits.h"
 
 // pmcd drops an agent that takes 5 s to answer. CPUs not reached by then are opened afterwards.
 #define STORE_TIME (3 * SECOND)
+// A change asks the kernel again about what it refused longer ago than this.
+#define REFUSAL_LIFE (60 * SECOND)
 
 typedef int item_action(struct change *change, struct span span, struct text *why);
 
@@ -22,6 +23,7 @@ void change_begin(struct change *change, struct counting *counting)
                               .draft = wanted_copy(&counting->wanted),
                               .event_count = counting->catalog.count,
                               .id_count = counting->catalog.id_count};
+    probe_doubt(&counting->probe, REFUSAL_LIFE);
 }
 
 static bool unskip(struct change *change, struct span span)
@@ -42,10 +44,11 @@ static void demand(struct change *change, struct span span)
 static int add_item(struct change *change, struct span span, struct text *why)
 {
     struct resolved resolved;
-    int error = resolve_item(change->counting, span, &resolved, why);
+    int error =
+        resolve_item(&change->counting->catalog, &change->counting->probe, span, &resolved, why);
 
     if (!error)
-        error = resolve_countable(change->counting, &resolved, why);
+        error = resolve_countable(&change->counting->probe, &resolved, why);
     for (size_t i = 0; !error && i < resolved.count; i++)
         if (wanted_add(&change->draft, resolved.events[i], &resolved.cpus))
             demand(change, span);
@@ -71,7 +74,8 @@ static int resolve_widely(struct change *change, struct span span, struct resolv
                           struct text *why)
 {
     const struct catalog *catalog = &change->counting->catalog;
-    int error = resolve_item(change->counting, span, resolved, why);
+    int error =
+        resolve_item(&change->counting->catalog, &change->counting->probe, span, resolved, why);
 
     if (!error && resolved->everything) {
         free(resolved->events);
@@ -103,7 +107,7 @@ static int reset_item(struct change *change, struct span span, struct text *why)
     int error = resolve_widely(change, span, &resolved, why);
 
     for (size_t i = 0; !error && i < resolved.count; i++)
-        if (resolved.events[i]->tallies)
+        if (resolved.events[i]->kept)
             wanted_add(&change->resets, resolved.events[i], &resolved.cpus);
     resolve_free(&resolved);
     return error;
@@ -221,6 +225,7 @@ void change_end(struct change *change)
     wanted_free(&change->resets);
     text_free(&change->demand);
     catalog_prune(&change->counting->catalog);
+    probe_rest(&change->counting->probe);
 }
 
 // Only a change that asks for more can fail: nothing may keep root from freeing the counters.
@@ -253,10 +258,7 @@ int change_commit(struct change *change, struct text *why)
         error = apply(change, why);
     if (!error) {
         text_cut(why, before);
-        totals_begin(change->counting);
-        for (size_t i = 0; i < change->resets.count; i++)
-            totals_reset(change->counting, change->resets.wishes[i].event,
-                         &change->resets.wishes[i].cpus);
+        counting_reset(change->counting, &change->resets);
     }
     change_end(change);
     return error;

@@ -20,7 +20,8 @@ static int check_natives(const struct counting *counting, const struct wanted *w
         return text_fail(why, -E2BIG, "the limit is %d native events at once; disable some first",
                          NATIVES_MAX);
     for (size_t i = 0; i < wanted->count; i++)
-        newcomers += wanted->wishes[i].event->preset < 0 && !wanted->wishes[i].event->tallies;
+        newcomers +=
+            wanted->wishes[i].event->kind == EVENT_NATIVE && !wanted->wishes[i].event->kept;
     if (!catalog_has_room(&counting->catalog, newcomers))
         return text_fail(why, -E2BIG,
                          "too many different native events have been used; delete the state file "
@@ -32,9 +33,9 @@ static size_t most_terms(const struct event *event)
 {
     size_t terms = 0;
 
-    for (int kind = 0; kind < KINDS_MAX; kind++)
-        if (event->definitions[kind] && event->definitions[kind]->formula.terms > terms)
-            terms = event->definitions[kind]->formula.terms;
+    for (size_t i = 0; i < event->support_count; i++)
+        if (event->supports[i].definition->formula.terms > terms)
+            terms = event->supports[i].definition->formula.terms;
     return terms;
 }
 
@@ -50,7 +51,7 @@ static uint64_t descriptors_needed(const struct counting *counting, const struct
 
         cpuset_intersect(&online, &counting->machine->online);
         needed += most_terms(event) * (cpuset_count(&online) + 1);
-        if (event->preset < 0 && !encoding_is_hardware(&event->native.encoding))
+        if (event->kind == EVENT_NATIVE && !encoding_is_hardware(&event->native.encoding))
             cpuset_unite(&anchored, &online);
     }
     return needed + cpuset_count(&anchored);

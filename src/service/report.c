@@ -16,7 +16,7 @@ static bool has_no_cpu(struct counting *counting, const struct wish *wish)
 {
     cpuset_for_each (cpu, &wish->cpus)
         if (cpuset_has(&counting->machine->online, cpu) &&
-            probe_definition(&counting->probe, wish->event, cpu))
+            probe_definition_on(&counting->probe, wish->event, cpu))
             return false;
     return true;
 }

@@ -44,9 +44,11 @@ int service_open(struct service *service, const char *config_path, struct text *
     return 0;
 }
 
-static bool may_count(const void *machine)
+static bool may_count(const void *context)
 {
-    return trial_permission(machine_sample_cpu(machine, KIND_UNKNOWN)) == 0;
+    const struct machine *machine = context;
+
+    return trial_permission(machine_sample_cpu(machine, machine->software)) == 0;
 }
 
 int service_drop_privileges(struct service *service, const char *user, struct text *why)

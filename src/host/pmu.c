@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "host/pmu.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/word.h"
+#include "host/file.h"
+#include "host/topology.h"
+
+// These give a record for each hit of something that has to be set up first.
+static const char *const probes[] = {"tracepoint", "breakpoint", "kprobe", "uprobe"};
+// Core PMUs that have no file "cpus": x86's and POWER's, and s390x's.
+static const char *const plain_cores[] = {"cpu", "cpum_cf"};
+
+static const struct {
+    const char *family;
+    bool energy;
+    uint64_t read_apart, read_within;
+} rules[] = {
+    // Frequent readings are a side channel. The kernel takes the difference of two 32-bit readings
+    // as signed, which a socket at 500 W can overrun in 66 s (arch/x86/events/rapl.c).
+    {"power", true, 100 * MILLISECOND, 10 * SECOND},
+    {"power_core", true, 100 * MILLISECOND, 10 * SECOND},
+    // Nothing in the kernel notices these overflow, which takes a day (amd/uncore.c).
+    {"amd_umc", false, 0, 3600 * SECOND},
+};
+
+static int read_cpus(const struct pmu *pmu, const char *file, struct cpuset *cpus)
+{
+    return topology_read_cpus(cpus, PMU_DIR, pmu->name, file);
+}
+
+static enum pmu_kind read_kind(struct pmu *pmu)
+{
+    if (strcmp(pmu->name, "software") == 0)
+        return PMU_SOFTWARE;
+    if (read_cpus(pmu, "cpumask", &pmu->cpus) == 0)
+        return PMU_SHARED;
+    if (read_cpus(pmu, "cpus", &pmu->cpus) == 0 ||
+        word_choose(pmu->name, plain_cores, COUNT_OF(plain_cores)) >= 0)
+        return PMU_CORE;
+    return PMU_PERCPU;
+}
+
+int pmu_load(struct pmu *pmu, const char *name)
+{
+    size_t length = strlen(name);
+    int type = name[0] == '.' ? -1 : file_read_number(-1, PMU_DIR "/%s/type", name);
+
+    if (type < 0 || length >= PMU_NAME_MAX || word_choose(name, probes, COUNT_OF(probes)) >= 0)
+        return -ENOENT;
+    *pmu = (struct pmu){.type = (uint32_t)type};
+    memcpy(pmu->name, name, length + 1);
+    pmu->kind = read_kind(pmu);
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        if (pmu_in_family(pmu, rules[i].family)) {
+            pmu->energy = rules[i].energy;
+            pmu->read_apart = rules[i].read_apart;
+            pmu->read_within = rules[i].read_within;
+        }
+    return 0;
+}
+
+void pmu_reload_cpus(struct pmu *pmu)
+{
+    struct cpuset online;
+
+    if (pmu->kind == PMU_SHARED)
+        read_cpus(pmu, "cpumask", &pmu->cpus);
+    // On x86 the file lists online CPUs alone, and a CPU keeps its kind while it is away.
+    else if (pmu->kind == PMU_CORE && read_cpus(pmu, "cpus", &online) == 0)
+        cpuset_unite(&pmu->cpus, &online);
+}
+
+bool pmu_takes_exclusions(const struct pmu *pmu)
+{
+    return pmu->kind == PMU_SOFTWARE || pmu->kind == PMU_CORE;
+}
+
+bool pmu_in_family(const struct pmu *pmu, const char *family)
+{
+    const char *rest = word_after(pmu->name, family);
+    uint64_t number;
+
+    return rest && (!*rest || (*rest == '_' && word_number(rest + 1, INT_MAX, &number)));
+}
