@@ -2,7 +2,6 @@
 #include "host/privilege.h"
 
 #include <errno.h>
-#include <grp.h>
 #include <pwd.h>
 #include <string.h>
 #include <sys/capability.h>
@@ -16,7 +15,7 @@
 #define CAP_PERFMON 38
 #endif
 
-// Clears the set `flag`, then adds `capability` to it and to the effective set, unless NULL.
+// Makes `capability`, or none for NULL, the only one in the effective set and in the set `flag`.
 static int keep_only(cap_flag_t flag, const cap_value_t *capability)
 {
     cap_t sets = cap_get_proc();
@@ -35,18 +34,19 @@ static int keep_only(cap_flag_t flag, const cap_value_t *capability)
     return error;
 }
 
+// Changes the user and the groups. The capabilities stay permitted, but none is effective.
 static int become(const struct passwd *user)
 {
     // A container may withhold the capability to do this; no_new_privs then does the same job.
     for (cap_value_t capability = 0; CAP_IS_SUPPORTED(capability); capability++)
         cap_drop_bound(capability);
-    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_KEEPCAPS, 1, 0, 0, 0) ||
-        setgroups(1, &user->pw_gid) || setresgid(user->pw_gid, user->pw_gid, user->pw_gid) ||
-        setresuid(user->pw_uid, user->pw_uid, user->pw_uid) || prctl(PR_SET_KEEPCAPS, 0, 0, 0, 0))
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || cap_setgroups(user->pw_gid, 1, &user->pw_gid) ||
+        cap_setuid(user->pw_uid))
         return -errno;
     return 0;
 }
 
+// CAP_SYS_ADMIN is needed before Linux 5.8, and where perf_event_paranoid is 3.
 static int keep_least(privilege_trial *trial, const void *context)
 {
     static const cap_value_t candidates[] = {CAP_PERFMON, CAP_SYS_ADMIN};
