@@ -12,6 +12,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/word.h"
+
 enum { LINE_LIMIT = 64 * 1024 };
 
 static int read_all(int fd, size_t limit, struct text *content)
@@ -81,6 +83,17 @@ int file_read_number(int fallback, const char *path_format, ...)
     int number = error || !line.length ? fallback : (int)strtol(text_string(&line), NULL, 10);
     text_free(&line);
     return number;
+}
+
+uint64_t file_stamp(const char *path)
+{
+    struct stat status;
+
+    if (stat(path, &status) < 0)
+        return 0;
+    uint64_t facts[] = {status.st_ino, (uint64_t)status.st_size, (uint64_t)status.st_mtim.tv_sec,
+                        (uint64_t)status.st_mtim.tv_nsec};
+    return word_hash((const char *)facts, sizeof facts);
 }
 
 static int write_durably(int fd, const char *bytes, size_t length)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/text.h"
 
@@ -14,6 +15,9 @@ int file_read_line(struct text *line, const char *path_format, ...)
 // The number that such a file holds; `fallback` if there is none.
 int file_read_number(int fallback, const char *path_format, ...)
     __attribute__((format(printf, 2, 3)));
+// A number that changes when the file is edited or replaced, and needs no right to read it. It is 0
+// if the file cannot be found.
+uint64_t file_stamp(const char *path);
 // Whatever happens, `path` holds either all of its old content or all of the new.
 int file_replace(const char *path, const struct text *content);
 // Renames the file to a name that is not taken, and gives that name.

@@ -56,12 +56,17 @@ int engine_choice_parse(enum engine_choice *choice, const char *word, struct tex
     return 0;
 }
 
-int multiplex_parse(bool *multiplex, const char *word, struct text *why)
+int switch_parse(bool *on, const char *setting, const char *word, struct text *why)
 {
-    int chosen = choose("multiplex", word, switches, COUNT_OF(switches), why);
+    int chosen = choose(setting, word, switches, COUNT_OF(switches), why);
 
     if (chosen < 0)
         return chosen;
-    *multiplex = chosen;
+    *on = chosen;
     return 0;
+}
+
+int multiplex_parse(bool *multiplex, const char *word, struct text *why)
+{
+    return switch_parse(multiplex, "multiplex", word, why);
 }
