@@ -11,6 +11,8 @@
 #include "events/presets.h"
 #include "host/machine.h"
 
+#define COMPONENT "perf_event"
+
 // There is one libpapi in a process, and so one of these.
 static struct {
     bool started;
@@ -36,7 +38,7 @@ static bool has_presets(void)
 
 static enum library_status inspect_component(void)
 {
-    int index = PAPI_get_component_index("perf_event");
+    int index = PAPI_get_component_index(COMPONENT);
     const PAPI_component_info_t *info = index < 0 ? NULL : PAPI_get_component_info(index);
 
     library.reason = info ? info->disabled_reason : "it has no perf_event component";
@@ -54,8 +56,21 @@ static enum library_status inspect_component(void)
     return has_presets() ? LIBRARY_READY : LIBRARY_NO_PRESETS;
 }
 
+// The agent uses no other component, and each is a risk. The pcp component of Fedora and RHEL calls
+// the pmcd that is waiting for the agent. Those for GPUs load libraries that start threads, whose
+// descriptors the PAPI engine could take for its own.
+static void disable_other_components(void)
+{
+    int wanted = PAPI_get_component_index(COMPONENT);
+
+    for (int index = 0; index < PAPI_num_components(); index++)
+        if (index != wanted)
+            PAPI_disable_component(index);
+}
+
 void library_open(void)
 {
+    disable_other_components();
     int version = PAPI_library_init(PAPI_VER_CURRENT);
 
     library.started = version == PAPI_VER_CURRENT;

@@ -1,0 +1,115 @@
+"""Other people's tools and tables, which tell what is right. Each is fetched once, into build/reference."""
+import fcntl
+import os
+import re
+import shutil
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from harness import TOP, run
+
+CACHE = TOP / "build/reference"
+DEBIAN_13 = "trixie"
+
+
+def cached(make):
+    """The function then takes no argument, and returns the directory that it has filled once."""
+    def directory():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        done, new = CACHE / make.__name__, CACHE / "new" / make.__name__
+        with open(CACHE / f"{make.__name__}.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not done.exists():
+                shutil.rmtree(new, ignore_errors=True)
+                new.mkdir(parents=True)
+                make(new)
+                new.rename(done)
+        return done
+
+    return cache(directory)
+
+
+def shell(script, directory):
+    return run("bash", "-euo", "pipefail", "-c", script, cwd=directory, timeout=900).stdout
+
+
+def this_suite():
+    return re.search(r"^VERSION_CODENAME=(\w+)", Path("/etc/os-release").read_text(), re.M)[1]
+
+
+def private_apt(directory, kind, suite):
+    """The command of an apt that knows one suite of this machine's own mirror, and nothing installed."""
+    mirrors = shutil.which("apt-get") and run(
+        "apt-get", "indextargets", "--format", "$(REPO_URI)", "Origin: Debian", f"Codename: {this_suite()}").stdout
+    if not mirrors:
+        pytest.skip("the references are Debian's packages, and apt knows no mirror of Debian here")
+    state = directory / "apt"
+    for part in ("lists/partial", "archives/partial", "parts"):
+        (state / part).mkdir(parents=True)
+    (state / "status").touch()
+    (state / "sources.list").write_text(
+        f"{kind} [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] {mirrors.split()[0]} {suite} main\n")
+    apt = (f"apt-get -qq -oAPT::Sandbox::User=$(id -un) -oDebug::NoLocking=1 -oAcquire::Languages=none "
+           f"-oDir::State={state} -oDir::State::status={state}/status -oDir::Cache={state} "
+           f"-oDir::Etc::SourceList={state}/sources.list -oDir::Etc::SourceParts={state}/parts")
+    shell(f"{apt} update", directory)
+    return apt
+
+
+@cached
+def debian_13(directory):
+    """What is wanted of Debian 13, in one visit: perf with its libraries, and the tables in its source."""
+    apt = private_apt(directory, "deb", DEBIAN_13)
+    shell(f"""
+        {apt} install -y --download-only --no-install-recommends linux-perf
+        for deb in apt/archives/*.deb; do dpkg-deb -x "$deb" root; done
+        {apt} download linux-source-6.12
+        dpkg-deb --fsys-tarfile linux-source-*.deb | tar -xO --wildcards './usr/src/linux-source-*.tar.xz' |
+            xz -d -T0 | tar -x --strip-components=4 --wildcards '*/tools/perf/pmu-events/arch'
+        mkdir -p perf/lib
+        cp root/usr/bin/perf perf/lib/perf
+        libraries=$(echo root/usr/lib/*-linux-gnu)
+        cp -L "$libraries"/ld-*.so.* perf/lib/loader
+        perf/lib/loader --library-path "$libraries" --list perf/lib/perf | grep -o ' => root/[^ ]*' |
+            cut -c5- | xargs cp -L -t perf/lib
+        rm -r apt root linux-source-*.deb""", directory)
+    (directory / "perf/perf").write_text(
+        '#!/bin/sh\nlib=${0%/*}/lib\nexec "$lib/loader" --library-path "$lib" "$lib/perf" "$@"\n')
+    (directory / "perf/perf").chmod(0o755)
+
+
+def perf(directory=None):
+    """Debian 13's perf. Given a directory that another user can enter, it is copied there."""
+    home = debian_13() / "perf"
+    return (shutil.copytree(home, directory / "perf-6.12") if directory else home) / "perf"
+
+
+def perf_tables():
+    """That perf's tools/perf/pmu-events/arch, with x86/mapfile.csv, arm64 and powerpc."""
+    return debian_13() / "arch"
+
+
+@cached
+def papi_7_2(directory):
+    if not shutil.which("micromamba"):
+        pytest.skip("PAPI 7.2 comes from conda-forge, and micromamba is not installed")
+    shell("""micromamba create -q -y -p "$PWD/prefix" -c conda-forge --no-deps papi=7.2
+             cp -L prefix/share/papi/papi_events.csv .
+             mkdir lib && cp -L prefix/lib/libpfm.so.4 lib
+             rm -r prefix""", directory)
+
+
+@cached
+def papi_with_pcp(directory):
+    """This Debian's libpapi built with the pcp component, as Fedora's and RHEL's are."""
+    apt = private_apt(directory, "deb-src", this_suite())
+    shell(f"""
+        {apt} source papi
+        cd papi-*/src
+        ./configure --with-components=pcp --with-pfm-incdir=/usr/include --with-pfm-libdir=/usr/lib \
+            --with-static-lib=no --with-tests= --with-sysdetect=no
+        MAKEFLAGS= make -j{os.cpu_count()} OPTFLAGS=-O0 shared
+        cp -L libpapi.so.* ../..
+        cd ../.. && rm -r apt papi[-_]*""", directory)
