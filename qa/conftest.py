@@ -10,6 +10,7 @@ from harness.sim import Sim
 from harness.stack import Stack
 
 PERF = Path("/proc/sys/kernel/perf_event_paranoid")
+PMCD_TIMEOUT = 5
 
 
 def pytest_runtest_setup(item):
@@ -51,10 +52,18 @@ def start(scratch):
 
 @pytest.fixture
 def machine(scratch):
-    """Makes simulated machines."""
+    """Makes simulated machines, and fails the test if an agent on one was too slow for pmcd."""
+    made = []
+
+    def make(**options):
+        made.append(Sim(scratch(), **options))
+        return made[-1]
+
     if os.uname().machine != "x86_64":
         pytest.skip("the simulated machines use libpfm4's x86 tables")
-    return lambda **options: Sim(scratch(), **options)
+    yield make
+    assert all(sim.longest_stall < PMCD_TIMEOUT for sim in made), "pmcd would have dropped the agent"
+    assert not any(sim.trespasses for sim in made), "the agent used a descriptor that was not its own"
 
 
 @pytest.fixture

@@ -20,12 +20,12 @@ def run(*command, env=None, check=True, timeout=120, **options):
     return done
 
 
-def wait_for(condition, what, seconds=30):
+def wait_for(condition, what, seconds=30, pause=0.02):
     """Returns the first true result. The limit is only there to end a test that has failed."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.02)
+        time.sleep(pause)
     return result
 
 

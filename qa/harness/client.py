@@ -1,11 +1,12 @@
 """A PMAPI client, for tests that fetch and store too often to start pminfo and pmstore each time."""
 import ctypes as c
+import ctypes.util
 import struct
 
 PM_ERR_BADSTORE, PM_ERR_PERMISSION = -12400, -12387
 HOST, STRING, U32, NO_INDOM = 1, 6, 1, 0xFFFFFFFF
 
-libpcp = c.CDLL("libpcp.so.3")
+libpcp = c.CDLL(ctypes.util.find_library("pcp"))
 libc = c.CDLL(None)
 
 

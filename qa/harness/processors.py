@@ -17,6 +17,14 @@ class Core:
     constraints: tuple = ()
     metrics: int = 0  # top-down events that are read from the metrics register
 
+    def counters_for(self, code):
+        return next((counters for own, mask, counters in self.constraints if code & mask == own), GENERAL)
+
+    def code_of(self, alias):
+        """For an alias that has an event number and perhaps a unit mask."""
+        terms = {key: int(value, 16) for key, value in (term.split("=") for term in self.events[alias].split(","))}
+        return terms["event"] | terms.get("umask", 0) << 8
+
 
 @dataclass(frozen=True)
 class Processor:
@@ -74,7 +82,8 @@ def x86_events(codes):
 
 
 # Counters are numbered as the kernel does for Intel: general from 0, fixed from 32, metrics from 48.
-GENERAL, FIXED, METRIC = 0xFFFFFFFF, 32, 48
+# With PAIR, an event takes the next counter too.
+GENERAL, FIXED, METRIC, PAIR = 0xFFFFFFFF, 32, 48, 1 << 63
 EVENT, UNIT_MASK, FILTERS = 0xFF, 0xFFFF, 0x3_FF84_FFFF
 
 
@@ -160,9 +169,11 @@ SKYMONT = replace(CRESTMONT, events=CRESTMONT.events | {
 
 
 def amd(counters, codes):
-    return Core(formats=X86_FORMATS | {"event": "config:0-7,32-35"}, counters=counters, events=x86_events({
-        "cpu-cycles": 0x76, "instructions": 0xC0, "cache-references": 0xFF60, "cache-misses": 0x964,
-        "branch-instructions": 0xC2, "branch-misses": 0xC3, **codes}))
+    """On Zen, the count of floating-point operations can grow too fast for one counter."""
+    pairs = ((0x03, 0xF_0000_00FF, PAIR | 0x15),) if counters == 6 else ()
+    events = x86_events({"cpu-cycles": 0x76, "instructions": 0xC0, "cache-references": 0xFF60, "cache-misses": 0x964,
+                         "branch-instructions": 0xC2, "branch-misses": 0xC3, **codes})
+    return Core(formats=X86_FORMATS | {"event": "config:0-7,32-35"}, counters=counters, constraints=pairs, events=events)
 
 
 K10 = amd(4, {"cache-references": 0x77D, "cache-misses": 0x77E, "stalled-cycles-frontend": 0xD0,
@@ -221,7 +232,7 @@ PROCESSORS = {
     "zen2": authentic_amd(0x17, 0x31, ZEN2), "zen3": authentic_amd(0x19, 0x01, ZEN2),
     "zen4": authentic_amd(0x19, 0x11, ZEN4), "zen5": authentic_amd(0x1A, 0x02, ZEN4),
     "n1": arm(0xD0C, 0, (3, 1)), "n2": arm(0xD49, 5, (0, 3)), "n3": arm(0xD8E, 5), "v1": arm(0xD40, 8, (1, 1)),
-    "v2": arm(0xD4F, 8), "v3": arm(0xD84, 10), "grace": arm(0xD4F, 8),
+    "v2": arm(0xD4F, 8), "v3": arm(0xD84, 10), "grace": arm(0xD4F, 8).but(name="Grace"),
     "a76+a55": arm(0xD0B, 0, (4, 0)).but(small=arm(0xD05, 0, (2, 0))),
     "power9": power(9, 0x4E, 51, 0x1E, 0x2), "power10": power(10, 0x80, 59, 0x600F4, 0x500FA),
     "s390x": Processor("s390", model=8561, core=Core(

@@ -32,9 +32,13 @@ def is_gone(pid):
 
 
 class Stack:
-    """Attributes that it lacks are those of its client, who is root on the unix socket."""
+    """Attributes that it lacks are those of its client, who is root on the unix socket.
 
-    def __init__(self, directory, config="", env=None, sanitized=True, wrapper="", hostname=None):
+    On a simulated machine pmcd waits a minute for a reply, unless `patient` is false. The agent's
+    clock lags pmcd's there, so the fixture holds it to pmcd's usual 5 s by its own clock instead.
+    """
+
+    def __init__(self, directory, config="", env=None, sanitized=True, wrapper="", hostname=None, patient=True):
         self.dir = directory
         self.config_path = directory / "etc/hwpapi/papi.conf"
         self.state_path = directory / "var/config/pmda/papi.state"
@@ -44,6 +48,7 @@ class Stack:
                     "PMCD_SOCKET": f"{directory}/run/pmcd.socket", "PMLOGGER_LOCAL": "1"}
         self.binary = BUILD / ("asan/pmdapapi" if sanitized else "pmdapapi")
         self.pmcd_options = ["-H", hostname] if hostname else []
+        self.pmcd_options += ["-t", "60"] if patient and "SIM_DIR" in (env or {}) else []
         self.pmcd = self.client = None
         self.servers, self.old_logs = [], ""
         run(TOP / "scripts/make-stack", directory, directory / "agent")

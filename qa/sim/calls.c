@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Puts the model in the kernel's place, for perf events and clocks. SIM_DIR names its directory.
+// Puts the model in the kernel's place, for perf events. SIM_DIR names its directory.
 //
 // Each event has a real descriptor behind it, so that limits and leaks are real too. Threads share
 // the model under one lock. A forked child goes on with a copy, and a new program starts afresh.
@@ -11,33 +11,30 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "next.h"
 #include "pmu.h"
 
-#define SECOND UINT64_C(1000000000)
-
-enum { DESCRIPTORS = 1 << 20, BOOTED_AT = 1800000000 };
+enum { DESCRIPTORS = 1 << 20 };
 
 static struct pmu_event *by_descriptor[DESCRIPTORS];
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-static pid_t
-    owner; // of this copy of the model: a child of vfork shares it, and must leave it alone
+// Of this copy of the model: a child of vfork shares it, and must leave it alone.
+static pid_t owner;
 
-static void enter(void)
+void model_enter(void)
 {
     pthread_mutex_lock(&lock);
     script_catch_up();
 }
 
-// Passes on what the model returned, as a system call would.
-static long leave(long value)
+long model_leave(long value)
 {
     pthread_mutex_unlock(&lock);
     if (value >= 0)
@@ -48,13 +45,14 @@ static long leave(long value)
 
 static void in_parent(void)
 {
-    leave(0);
+    model_leave(0);
 }
 
 static void in_child(void)
 {
     lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     owner = getpid();
+    pmu.primary = false;
 }
 
 __attribute__((constructor)) static void attach(void)
@@ -68,12 +66,16 @@ __attribute__((constructor)) static void attach(void)
         abort();
     close(fd);
     // What an earlier agent left open went with it. A program that the agent runs is no successor.
-    for (int cpu = 0; !getenv("SIM_ATTACHED") && cpu < PMU_CPUS; cpu++)
-        board->descriptors[cpu] = 0;
+    pmu.primary = !getenv("SIM_ATTACHED");
+    if (pmu.primary) {
+        memset(board->descriptors, 0, sizeof board->descriptors);
+        memset(board->descriptors_of_type, 0, sizeof board->descriptors_of_type);
+    }
     setenv("SIM_ATTACHED", "1", 1);
     pmu.board = board;
+    script_attach();
     owner = getpid();
-    pthread_atfork(enter, in_parent, in_child);
+    pthread_atfork(model_enter, in_parent, in_child);
 }
 
 static struct pmu_event *event_of(int fd)
@@ -84,17 +86,17 @@ static struct pmu_event *event_of(int fd)
 static long open_event(const struct perf_event_attr *attr, int pid, int cpu, int group,
                        unsigned long flags)
 {
+    model_enter();
+    intruder_step();
     int fd = eventfd(0, flags & PERF_FLAG_FD_CLOEXEC ? EFD_CLOEXEC : 0);
-
     if (fd < 0)
-        return -1;
-    enter();
+        return model_leave(-errno);
     int error = group >= 0 && !event_of(group)
                     ? -EBADF
                     : pmu_open(attr, pid, cpu, event_of(group), &by_descriptor[fd]);
     if (error)
         NEXT(close)(fd);
-    return leave(error ? error : fd);
+    return model_leave(error ? error : fd);
 }
 
 long syscall(long number, ...)
@@ -114,10 +116,11 @@ long syscall(long number, ...)
 
 ssize_t read(int fd, void *buffer, size_t size)
 {
+    intruder_check(fd);
     if (!event_of(fd))
         return NEXT(read)(fd, buffer, size);
-    enter();
-    return leave(pmu_read(event_of(fd), buffer, size));
+    model_enter();
+    return model_leave(pmu_read(event_of(fd), buffer, size));
 }
 
 // What a hardened program calls for read.
@@ -138,17 +141,19 @@ int ioctl(int fd, unsigned long request, ...)
     va_end(list);
     if (!event_of(fd))
         return NEXT(ioctl)(fd, request, argument);
-    enter();
-    return (int)leave(pmu_ioctl(event_of(fd), request));
+    model_enter();
+    return (int)model_leave(pmu_ioctl(event_of(fd), request, argument));
 }
 
 static void release(int fd)
 {
+    if (getpid() == owner)
+        intruder_check(fd);
     if (event_of(fd) && getpid() == owner) {
-        enter();
+        model_enter();
         pmu_close(by_descriptor[fd]);
         by_descriptor[fd] = NULL;
-        leave(0);
+        model_leave(0);
     }
 }
 
@@ -182,17 +187,4 @@ void *mmap(void *address, size_t size, int protection, int flags, int fd, off_t 
     page->cap_user_rdpmc = page->cap_bit0_is_deprecated = 1;
     pmu.board->mapped += event->cpu < PMU_CPUS;
     return page;
-}
-
-int clock_gettime(clockid_t clock, struct timespec *time)
-{
-    if (!pmu.board ||
-        (clock != CLOCK_MONOTONIC && clock != CLOCK_BOOTTIME && clock != CLOCK_REALTIME))
-        return NEXT(clock_gettime)(clock, time);
-    enter();
-    uint64_t now = pmu.now + (clock == CLOCK_MONOTONIC ? 0 : pmu.slept);
-    leave(0);
-    time->tv_sec = (time_t)(now / SECOND) + (clock == CLOCK_REALTIME ? BOOTED_AT : 1);
-    time->tv_nsec = (long)(now % SECOND);
-    return 0;
 }
