@@ -1,0 +1,243 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "cgroups/patterns.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/alloc.h"
+#include "base/nearest.h"
+#include "base/word.h"
+#include "cgroups/bpf/charge.h"
+#include "cgroups/naming.h"
+
+#define SEPARATORS ", \t\n\v\f\r"
+
+// Every new cgroup is tried against every pattern, so the list is kept short.
+enum { LIST_MAX = 16384 };
+
+// A pattern, cut off after some level. Only the whole of it selects a cgroup; the shorter cuts
+// select the directories on the way there.
+struct glob {
+    char *text;
+    unsigned depth;
+    int flags;
+    bool whole;
+};
+
+// Enough of a container's id to tell it from the monitor beside it, libpod-conmon-ID.
+#define ID "[0-9a-f][0-9a-f][0-9a-f][0-9a-f]*"
+#define SCOPE "/@(docker|libpod|nerdctl|cri-containerd|crio)-" ID ".scope"
+#define ROOTLESS "/user.slice/user-*.slice/user@*.service/user.slice"
+#define SLURM "/system.slice/*slurmstepd.scope"
+// Kubernetes, through systemd and without it. Guaranteed pods lie a level above the others.
+#define POD_SLICE "/kubepods.slice/kubepods-pod*.slice"
+#define CLASSED_POD_SLICE "/kubepods.slice/kubepods-@(burstable|besteffort).slice/*-pod*.slice"
+#define POD "/kubepods/pod*"
+#define CLASSED_POD "/kubepods/@(burstable|besteffort)/pod*"
+
+// What the words stand for. These patterns may use ksh's @(a|b) and ?(a).
+static const struct layout {
+    const char *word, *pattern;
+} layouts[] = {
+    {"services", "/system.slice/*.service"},
+    {"services", "/system.slice/*.slice/*.service"},
+    {"services", "/system.slice/*.slice/*.slice/*.service"},
+    {"containers", "/@(system|machine).slice" SCOPE},
+    {"containers", "/machine.slice/machine-libpod_pod_*.slice" SCOPE},
+    {"containers", "/@(docker|libpod_parent)/?(libpod-)" ID},
+    {"containers", ROOTLESS SCOPE},
+    {"containers", ROOTLESS "/user-libpod_pod_*.slice" SCOPE},
+    {"containers", POD_SLICE SCOPE},
+    {"containers", CLASSED_POD_SLICE SCOPE},
+    {"containers", POD "/?(crio-)" ID},
+    {"containers", CLASSED_POD "/?(crio-)" ID},
+    {"containers", "/lxc.payload.*"},
+    {"pods", POD_SLICE},
+    {"pods", CLASSED_POD_SLICE},
+    {"pods", POD},
+    {"pods", CLASSED_POD},
+    {"jobs", SLURM "/job_*"},
+    {"jobs", SLURM "/s[0-9A-Z]????????????"},
+    {"machines", "/machine.slice/machine-*.scope"},
+    {"machines", "/machine/*.libvirt-qemu"},
+    {"machines", "/qemu.slice/*.scope"},
+    {"users", "/user.slice/user-*.slice"},
+};
+
+// The root's is 0.
+static unsigned depth_of(const char *path)
+{
+    unsigned depth = 0;
+
+    for (; *path; path++)
+        depth += path[0] == '/' && path[1];
+    return depth;
+}
+
+static int refuse(const char *typed, const char *cause, struct text *why)
+{
+    text_add_escaped(why, typed, strlen(typed));
+    return text_fail(why, -EINVAL, ": %s", cause);
+}
+
+static int clean_word(const char *typed, struct text *item, struct text *why)
+{
+    struct nearest nearest = {.word = typed};
+
+    for (size_t i = 0; i < COUNT_OF(layouts); i++) {
+        if (strcasecmp(typed, layouts[i].word) == 0) {
+            text_add(item, "%s", layouts[i].word);
+            return 0;
+        }
+        nearest_offer(&nearest, layouts[i].word);
+    }
+    refuse(typed,
+           "neither a path, such as /system.slice/cron.service, nor one of services, containers, "
+           "pods, jobs, machines and users",
+           why);
+    nearest_suggest(&nearest, why);
+    return -EINVAL;
+}
+
+// Paths get copied from /proc/PID/cgroup, and from the file system.
+static const char *without_prefix(const char *path)
+{
+    static const char *const prefixes[] = {"0::", "/sys/fs/cgroup/unified", "/sys/fs/cgroup"};
+
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        const char *rest = word_after(path, prefixes[i]);
+
+        if (rest && (*rest == '/' || !*rest))
+            return rest;
+    }
+    return path;
+}
+
+static int clean_path(const char *typed, struct text *item, struct text *why)
+{
+    for (const char *level = typed; *(level += strspn(level, "/"));) {
+        size_t length = strcspn(level, "/");
+
+        text_add(item, "/");
+        naming_escape(item, level, length);
+        level += length;
+    }
+    for (const char *rest; (rest = without_prefix(text_string(item))) != text_string(item);) {
+        memmove(item->bytes, rest, strlen(rest) + 1);
+        item->length = strlen(item->bytes);
+    }
+    if (!item->length)
+        text_add(item, "/");
+    if (!fnmatch("*/@(.|..)?(/*)", item->bytes, FNM_EXTMATCH))
+        return refuse(typed, "write the path from the root, without . or ..", why);
+    if (strstr(item->bytes, "**"))
+        return refuse(typed, "* stays within one level; give a pattern for each depth", why);
+    if (depth_of(item->bytes) > DEPTH_MAX)
+        return refuse(typed, "too many levels deep; watch a cgroup above it", why);
+    return 0;
+}
+
+static bool is_listed(const char *list, const struct text *item)
+{
+    for (const char *at = list; *(at += strspn(at, " ")); at += strcspn(at, " "))
+        if (strcspn(at, " ") == item->length && memcmp(at, item->bytes, item->length) == 0)
+            return true;
+    return false;
+}
+
+static int clean_item(const char *typed, struct text *clean, struct text *why)
+{
+    struct text item = {0};
+    int error = strchr(typed, '/') ? clean_path(without_prefix(typed), &item, why)
+                                   : clean_word(typed, &item, why);
+
+    if (!error && !is_listed(text_string(clean), &item)) {
+        text_separate(clean, " ");
+        text_add_bytes(clean, item.bytes, item.length);
+    }
+    text_free(&item);
+    if (!error && clean->length > LIST_MAX)
+        return text_fail(why, -EINVAL, "the patterns are longer than %d bytes; use * for several",
+                         LIST_MAX);
+    return error;
+}
+
+int patterns_clean(const char *typed, struct text *clean, struct text *why)
+{
+    char *copy = alloc_string(typed), *rest;
+    size_t length = clean->length;
+    int error = 0;
+
+    for (char *item = strtok_r(copy, SEPARATORS, &rest); item && !error;
+         item = strtok_r(NULL, SEPARATORS, &rest))
+        error = clean_item(item, clean, why);
+    if (error)
+        text_cut(clean, length);
+    free(copy);
+    return error;
+}
+
+static void add_cuts(struct patterns *patterns, const char *pattern, int flags)
+{
+    unsigned levels = depth_of(pattern);
+    size_t length = 1;
+
+    patterns->globs =
+        alloc_resize(patterns->globs, patterns->count + levels + 1, sizeof *patterns->globs);
+    for (unsigned depth = 0; depth <= levels; depth++) {
+        if (depth)
+            length += 1 + strcspn(pattern + length + 1, "/");
+        patterns->globs[patterns->count++] =
+            (struct glob){alloc_span(pattern, length), depth, FNM_PATHNAME | FNM_NOESCAPE | flags,
+                          depth == levels};
+    }
+}
+
+static void add_item(struct patterns *patterns, const char *item)
+{
+    for (size_t i = 0; i < COUNT_OF(layouts); i++)
+        if (strcmp(item, layouts[i].word) == 0)
+            add_cuts(patterns, layouts[i].pattern, FNM_EXTMATCH);
+    if (*item != '/')
+        return;
+    // So a name can be given as PCP shows it, or as the directory has it.
+    char *pattern = naming_instance(item);
+    add_cuts(patterns, pattern, 0);
+    free(pattern);
+}
+
+void patterns_compile(struct patterns *patterns, const char *clean)
+{
+    char *copy = alloc_string(clean), *rest;
+
+    *patterns = (struct patterns){0};
+    for (char *item = strtok_r(copy, " ", &rest); item; item = strtok_r(NULL, " ", &rest))
+        add_item(patterns, item);
+    free(copy);
+}
+
+struct verdict patterns_judge(const struct patterns *patterns, const char *name)
+{
+    struct verdict verdict = {0};
+    unsigned depth = depth_of(name);
+
+    for (size_t i = 0; i < patterns->count; i++) {
+        const struct glob *glob = &patterns->globs[i];
+        bool *finding = glob->whole ? &verdict.matches : &verdict.leads_on;
+
+        if (!*finding && glob->depth == depth)
+            *finding = fnmatch(glob->text, name, glob->flags) == 0;
+    }
+    return verdict;
+}
+
+void patterns_free(struct patterns *patterns)
+{
+    for (size_t i = 0; i < patterns->count; i++)
+        free(patterns->globs[i].text);
+    free(patterns->globs);
+    *patterns = (struct patterns){0};
+}
