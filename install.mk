@@ -11,7 +11,9 @@ AGENT_DATA := domain.h pmns root
 AGENT_FILES := pmdapapi Install Remove $(AGENT_DATA)
 CONFIG := $(DESTDIR)$(PCP_SYSCONF_DIR)/hwpapi/papi.conf
 # Below both PCP_SYSCONF_DIR and PCP_VAR_DIR/config. In share/ they lack the hwpapi/.
-SETTINGS := derived/hwpapi.conf pmchart/PAPI pmieconf/hwpapi/not_counting pmlogconf/hwpapi/counters
+SETTINGS := derived/hwpapi.conf pmchart/PAPI pmieconf/hwpapi/not_counting pmlogconf/hwpapi/counters \
+	pmlogconf/hwpapi/cgroups
+source_of = $(if $(filter derived/%,$1),$(shell scripts/ratios-file),share/$(subst /hwpapi/,/,$1))
 PMREP := $(DESTDIR)$(PCP_SYSCONF_DIR)/pmrep/hwpapi.conf
 MANUAL := $(DESTDIR)$(PCP_MAN_DIR)/man1/pmdapapi.1
 SHARED := $(DESTDIR)$(PCP_SHARE_DIR)/hwpapi
@@ -36,7 +38,7 @@ install: all has-pcp
 	$(call link,$(AGENT_DIR)/pmdapapi,$(PCP_BIN_DIR)/pmdapapi)
 	test -e $(CONFIG) || install -D -m 644 share/papi.conf $(CONFIG)
 	$(foreach f,$(SETTINGS),\
-		install -D -m 644 share/$(subst /hwpapi/,/,$f) $(DESTDIR)$(PCP_SYSCONF_DIR)/$f$(newline)\
+		install -D -m 644 "$(call source_of,$f)" $(DESTDIR)$(PCP_SYSCONF_DIR)/$f$(newline)\
 		$(call link,$(PCP_SYSCONF_DIR)/$f,$(PCP_VAR_DIR)/config/$f)$(newline))
 	install -D -m 644 share/pmrep/hwpapi.conf $(PMREP)
 	install -D -m 644 share/pmdapapi.1 $(MANUAL)

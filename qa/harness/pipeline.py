@@ -44,10 +44,10 @@ def running(*sims):
 
 
 def serve_pmlogger(stack, archive, interval):
-    """As user pcp, recording the metrics of the shipped pmlogconf group."""
-    group = (TOP / "share/pmlogconf/counters").read_text()
+    """As user pcp, recording the metrics of the shipped pmlogconf groups."""
+    groups = [path.read_text().partition("\n\n")[2] for path in sorted((TOP / "share/pmlogconf").iterdir())]
     config = stack.dir / "pmlogger.conf"
-    config.write_text(f"log mandatory on {interval} {{{group[group.index(chr(10) * 2):]}}}\n")
+    config.write_text("".join(f"log advisory on {interval} {{\n{group}}}\n" for group in groups))
     logger = stack.serve("pmlogger", "-h", stack.host, "-c", config, "-l", f"{archive}.log", archive,
                          user="pcp", env={"PMLOGGER_PORT": str(free_port())})
     wait_for(archive.with_suffix(".index").exists, "pmlogger")

@@ -1,0 +1,94 @@
+"""Writes archives with known counts, in the shape that pmlogger gives the agent's metrics."""
+import os
+import pickle
+import sys
+import zlib
+
+from harness import TOP, run
+
+START = 1_800_000_000  # 2027-01-15 08:00:00 UTC
+MARK = "mark"  # in place of a sample's values: the record that pmlogger writes at a gap
+# By the start of a metric's name: the serial of its instance domain.
+INDOMS = {"percpu.": 0, "native.total": 1, "native.percpu": 2, "event.": 3, "persocket.": 4,
+          "native.persocket": 5, "percgroup.": 6, "cgroup.": 6, "native.percgroup": 7}
+LEVELS = ("control.state", "event.cpus", "cgroup.ended", "available.cpus", "available.crossed")
+
+
+def write_archive(path, samples, sockets=None):
+    """`samples` are (seconds from START, {name below papi: value or {instance: value}}).
+
+    `sockets` is {CPU number: socket}, for the labels. libpcp_import keeps its state for the life of
+    a process, so each archive is written by a new one.
+    """
+    path.with_suffix(".pickle").write_bytes(pickle.dumps((samples, sockets or {})))
+    run("/usr/bin/python3", "-B", "-m", "harness.archive", path, cwd=TOP / "qa")
+    return path
+
+
+def instance_id(name):
+    number = name.removeprefix("cpu").removeprefix("socket")
+    return int(number) if number.isdigit() else zlib.crc32(os.fsencode(name)) >> 2
+
+
+def serial_of(name):
+    return next((serial for start, serial in INDOMS.items() if name.startswith(start)), None)
+
+
+def add_metric(log, name, item):
+    import cpmapi as api
+
+    serial = serial_of(name)
+    indom = api.PM_INDOM_NULL if serial is None else log.pmiInDom(382, serial)
+    units = (log.pmiUnits(1, 0, 0, 0, 0, 0) if name.endswith("_bytes") else
+             log.pmiUnits(0, 1, 0, 0, api.PM_TIME_NSEC, 0) if ".time" in name else
+             log.pmiUnits(0, 0, int(not name.endswith(("state", "ended", "crossed"))), 0, 0, 0))
+    kind = (api.PM_TYPE_U32, indom, api.PM_SEM_INSTANT) if name in LEVELS else (
+        api.PM_TYPE_U64, indom, api.PM_SEM_COUNTER)
+    log.pmiAddMetric(f"papi.{name}", log.pmiID(382, 0, item), *kind, units)
+
+
+def record(path, samples, sockets):
+    import cpmapi as api
+    from pcp import pmi
+
+    log, metrics, instances = pmi.pmiLogImport(path), set(), set()
+    log.pmiSetHostname("node1")
+    log.pmiSetTimezone("UTC")
+    for seconds, values in samples:
+        if values == MARK:
+            log.pmiPutMark()
+            continue
+        for name, value in values.items():
+            if name not in metrics:
+                add_metric(log, name, len(metrics))
+                metrics.add(name)
+            for instance, number in value.items() if isinstance(value, dict) else [("", value)]:
+                if instance and (serial_of(name), instance) not in instances:
+                    instances.add((serial_of(name), instance))
+                    indom, inst = log.pmiInDom(382, serial_of(name)), instance_id(instance)
+                    log.pmiAddInstance(indom, os.fsencode(instance), inst)
+                    if serial_of(name) == 0 and inst in sockets:
+                        log.pmiPutLabel(api.PM_LABEL_INSTANCES, indom, inst, "socket", str(sockets[inst]))
+                log.pmiPutValue(f"papi.{name}", os.fsencode(instance), str(round(number)))
+        log.pmiWrite(START + int(seconds), round(seconds % 1 * 1e6))
+    log.pmiEnd()
+
+
+def steady(rates, seconds, **levels):
+    """Samples at those seconds of counters that run from 0 at `rates`, beside constant `levels`."""
+    def at(rate, second):
+        return {key: at(each, second) for key, each in rate.items()} if isinstance(rate, dict) else rate * second
+
+    return [(second, at(rates, second) | {name.replace("_", "."): level for name, level in levels.items()})
+            for second in seconds]
+
+
+def with_totals(rates):
+    """Adds the whole machine's rate of each event that has one by CPU or socket."""
+    return rates | {name.split(".", 1)[1]: sum(parts.values()) for name, parts in rates.items()
+                    if name.startswith(("percpu.", "persocket."))}
+
+
+if __name__ == "__main__":
+    with open(f"{sys.argv[1]}.pickle", "rb") as source:
+        record(sys.argv[1], *pickle.load(source))
