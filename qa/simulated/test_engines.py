@@ -6,6 +6,8 @@ import pytest
 from harness.sim import FAULTS, RAW, SECOND, SKX, raw_events
 
 INS = SKX["TOT_INS"]
+# The rows that src/events/errata.c overrules; see test_presets.py.
+WRONG = {"skx": "L2_DCW L2_TCW", "amd64_fam19h_zen3": "BR_TKN FP_INS VEC_INS FML_INS FAD_INS FDV_INS FSQ_INS"}
 
 
 def per_cpu(sim, event, seconds, cpus=None, **options):
@@ -20,7 +22,8 @@ def test_every_preset_of_the_table_is_what_libpapi_makes_of_it(machine, simulate
         reference = machine(table=table, counters=8)
         reference.reseed(seed)
         oracle = {name: int(value) for name, value in
-                  map(str.split, reference.run(program="oracle").stdout.splitlines())}
+                  map(str.split, reference.run(program="oracle").stdout.splitlines())
+                  if name not in WRONG.get(table, "")}
         sim, stack = simulate(prefer, table=table, counters=8)
         sim.reseed(seed)
         for name, value in oracle.items():
@@ -32,7 +35,7 @@ def test_every_preset_of_the_table_is_what_libpapi_makes_of_it(machine, simulate
         positive |= {name for name, value in oracle.items() if value > 0}
         if positive == set(oracle):
             break
-    assert len(oracle) >= 20 and len(positive) >= len(oracle) - 1
+    assert len(oracle) >= 16 and len(positive) >= len(oracle) - 1
 
 
 def test_each_cpu_counts_its_own_events(simulate, prefer, engine):

@@ -8,29 +8,20 @@ from harness import PRESETS
 from harness.sim import (ATOM, BRANCH_MISSES, BRANCHES, CACHE, CYCLES, FAULTS, HARDWARE, INSTRUCTIONS,
                          RAW, SKX)
 
-# From perf_event_open(2): cache | operation << 8 | result << 16.
-GENERIC = {"TOT_INS": [INSTRUCTIONS], "TOT_CYC": [CYCLES], "REF_CYC": [(HARDWARE, 9)],
-           "BR_INS": [BRANCHES], "BR_MSP": [BRANCH_MISSES], "RES_STL": [(HARDWARE, 8)],
-           "L1_LDM": [(CACHE, 0x10000)], "L1_STM": [(CACHE, 0x10100)], "L1_ICM": [(CACHE, 0x10001)],
-           "L1_DCR": [(CACHE, 0)], "L1_DCW": [(CACHE, 0x100)], "L1_ICA": [(CACHE, 1)],
-           "PRF_DM": [(CACHE, 0x10200)], "TLB_IM": [(CACHE, 0x10004)],
-           "L1_DCM": [(CACHE, 0x10000), (CACHE, 0x10100)],
-           "TLB_TL": [(CACHE, 0x10003), (CACHE, 0x10103), (CACHE, 0x10004)]}
+BASIC = {"TOT_INS": INSTRUCTIONS, "TOT_CYC": CYCLES, "BR_MSP": BRANCH_MISSES, "BR_INS": BRANCHES,
+         "REF_CYC": (HARDWARE, 9)}
 
 
-@pytest.mark.parametrize("options, diagnosis", [
-    ({"table": None}, "PAPI does not know this CPU"),
-    ({"table": "tmt"}, "PAPI has no presets for this CPU"),
-    ({"paranoid": 3}, "run sysctl kernel.perf_event_paranoid=2"),
-], ids=["unknown", "no-presets", "paranoid"])
-def test_generic_events_stand_in_for_papis_table(simulate, options, diagnosis):
-    sim, stack = simulate(**options)
+@pytest.mark.parametrize("table, diagnosis", [
+    (None, "PAPI does not know this CPU"), ("tmt", "PAPI has no presets for this CPU")])
+def test_generic_events_stand_in_for_papis_table(simulate, table, diagnosis):
+    sim, stack = simulate(table=table)
     assert diagnosis in stack.get("available.diagnosis")
     assert stack.get("available.num_counters") == 4
-    for name, events in GENERIC.items():
+    for name, event in BASIC.items():
         stack.store(disable="all", enable=name)
         sim.advance(1)
-        assert stack.get(name) == sum(map(sim.rate, events)), name
+        assert stack.get(name) == sim.rate(event), name
         assert "(from the kernel's generic events)" in stack.get("event.definition")[name]
     shown = stack.tool("pminfo", "-T", "papi.TOT_INS", "papi.percpu.L3_TCM").stdout
     assert "perf::instructions (from the kernel's generic events)" in shown
@@ -39,15 +30,16 @@ def test_generic_events_stand_in_for_papis_table(simulate, options, diagnosis):
 
 
 def test_only_what_the_pmu_takes_is_offered(machine, start):
-    sim = machine(table=None, counters=2)
-    sim.set_rate((CACHE, 0x10100), -1)
+    sim = machine(table=None, processor="icx", counters=2)
+    # From perf_event_open(2): cache | operation << 8 | result << 16.
+    sim.set_rate((CACHE, 0x100), -1)
     stack = start(env=sim.env)
     offered = stack.get("available.presets").split()
-    assert "L1_LDM" in offered and not {"L1_STM", "L1_DCM", "TLB_TL"} & set(offered)
-    assert "the PMU refuses perf::l1-dcache-store-misses" in stack.refused(enable="L1_STM")
+    assert "L1_DCR" in offered and not {"L1_DCW", "L1_DCA", "TLB_TL"} & set(offered)
+    assert "the PMU refuses perf::l1-dcache-stores" in stack.refused(enable="L1_DCW")
     stack.store(enable="all")
     assert stack.get("control.enable").split() == offered
-    sim.advance(1)
+    sim.advance(2)
     assert [name for name in PRESETS if stack.get(name) is not None] == offered
 
 
@@ -82,10 +74,9 @@ def test_no_privilege_is_not_taken_for_no_pmu(machine, start):
 
 @pytest.mark.parametrize("group, members", [
     ("ipc", "TOT_INS TOT_CYC"), ("branch", "BR_INS BR_MSP"), ("tlb", "TLB_DM TLB_IM"),
-    ("cache", "L1_DCM L1_LDM L1_ICM"), ("memory", "L1_DCR L1_DCW"),
-    ("stalls", "RES_STL")])
+    ("cache", "L1_DCM L1_ICM"), ("memory", "L1_DCR L1_DCW")])
 def test_a_group_gives_its_countable_members(simulate, group, members):
-    _, stack = simulate(table=None)
+    _, stack = simulate(table=None, processor="icx")
     stack.store(enable=f"GROUP:{group}")
     assert stack.get("control.enable") == members
     stack.store(disable=f"group:{group}")

@@ -2,12 +2,26 @@
 #include "events/definition.h"
 
 #include <inttypes.h>
+#include <linux/perf_event.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/alloc.h"
+#include "events/builtin.h"
+#include "events/errata.h"
 #include "events/generic.h"
 #include "events/kernel.h"
 #include "events/library.h"
+#include "events/portable.h"
+#include "events/presets.h"
+#include "events/topdown.h"
+#include "events/units.h"
+#include "host/file.h"
+
+// The kernel's codes for Intel's slots counter, and for the eight shares in its metrics register.
+#define SLOTS UINT64_C(0x0400)
+#define METRICS UINT64_C(0x8000)
+#define METRIC_BITS UINT64_C(0x0700)
 
 static struct definition *create(enum source source, const struct formula *formula,
                                  const struct pmu *pmu)
@@ -23,9 +37,9 @@ static struct definition *create(enum source source, const struct formula *formu
 
 // Takes the native, or frees it if it is for another PMU.
 static void offer_term(struct definition *definition, size_t term, struct native native,
-                       const struct machine *machine, const struct pmu *pmu)
+                       const struct machine *machine)
 {
-    if (!native_specialise(&native, machine, pmu)) {
+    if (!native_specialise(&native, machine, definition->pmu)) {
         native_free(&native);
         return;
     }
@@ -43,80 +57,206 @@ static struct definition *if_complete(struct definition *definition)
     return definition;
 }
 
+static struct native native_of_code(const struct ingredient *code, const struct pmu *pmu)
+{
+    struct native native = {.name = alloc_string(code->name),
+                            .encoding = {PERF_TYPE_RAW, code->config, code->config1}};
+    struct text spelling = {0};
+
+    if (pmu->kind != PMU_CORE) {
+        memcpy(native.pmu, pmu->name, sizeof native.pmu);
+    } else if (!code->config1) {
+        text_add(&spelling, "perf_raw::r%" PRIx64, code->config);
+        native.spelling = text_take(&spelling);
+    }
+    return native;
+}
+
+static void offer_name(struct definition *definition, size_t term, const char *name,
+                       const struct machine *machine)
+{
+    struct native found[CORES_MAX];
+    struct text ignored = {0};
+
+    // PAPI's table is for one kind of core: the one that libpfm4 finds the name on first.
+    int count = native_resolve(machine, name, found, &ignored);
+    if (count > 0)
+        offer_term(definition, term, found[0], machine);
+    for (int i = 1; i < count; i++)
+        native_free(&found[i]);
+    text_free(&ignored);
+}
+
 static struct definition *cook(const struct recipe *recipe, enum source source,
                                const struct machine *machine, const struct pmu *pmu)
 {
     struct definition *definition = create(source, &recipe->formula, pmu);
-    struct text ignored = {0};
 
+    definition->model = model_of(machine, pmu).name;
     for (size_t term = 0; term < recipe->formula.terms; term++) {
-        struct native found[CORES_MAX];
+        const struct ingredient *ingredient = &recipe->ingredients[term];
 
-        // PAPI's table is for one kind of core: the one that libpfm4 finds the name on first.
-        int count = native_resolve(machine, recipe->names[term], found, &ignored);
-        if (count > 0)
-            offer_term(definition, term, found[0], machine, pmu);
-        for (int i = 1; i < count; i++)
-            native_free(&found[i]);
+        if (ingredient->config)
+            offer_term(definition, term, native_of_code(ingredient, pmu), machine);
+        else
+            offer_name(definition, term, ingredient->name, machine);
     }
-    text_free(&ignored);
     return if_complete(definition);
 }
 
 struct definition *definition_of_preset(int preset, const struct machine *machine,
                                         const struct pmu *pmu)
 {
+    design_set design = model_of(machine, pmu).design;
     struct definition *definition = NULL;
     struct recipe recipe;
 
-    if (library_recipe(preset, &recipe) == 0)
+    if (library_recipe(&recipe, preset) == 0 && !errata_find(&recipe, design, preset))
         definition = cook(&recipe, SOURCE_PAPI, machine, pmu);
-    if (!definition && generic_recipe(preset, &recipe) == 0)
+    if (!definition && builtin_recipe(&recipe, design, preset))
+        definition = cook(&recipe, SOURCE_BUILTIN, machine, pmu);
+    if (!definition && generic_recipe(&recipe, design, preset))
         definition = cook(&recipe, SOURCE_GENERIC, machine, pmu);
     return definition;
+}
+
+struct definition *definition_of_portable(unsigned number, const struct machine *machine,
+                                          const struct pmu *pmu)
+{
+    bool topdown = portable_is_topdown(number);
+    struct recipe recipe;
+
+    if (topdown != (pmu->kind == PMU_CORE) ||
+        !(topdown ? topdown_recipe : units_recipe)(&recipe, machine, pmu, number))
+        return NULL;
+    enum source source = recipe.ingredients[0].config ? SOURCE_BUILTIN : SOURCE_ALIASES;
+    struct definition *definition = cook(&recipe, source, machine, pmu);
+    if (definition)
+        definition->bundled = topdown;
+    return definition;
+}
+
+// Whether it is Intel's slots counter, or one of the shares of that in the metrics register. The
+// kernel opens those only in a group that the slots lead.
+static bool belongs_to_slots(const struct encoding *encoding, const struct pmu *pmu)
+{
+    struct text alias = {0};
+    bool belongs = pmu->kind == PMU_CORE && encoding->type != PERF_TYPE_HARDWARE &&
+                   encoding->type != PERF_TYPE_HW_CACHE &&
+                   (encoding->config == SLOTS || (encoding->config & ~METRIC_BITS) == METRICS) &&
+                   file_read_line(&alias, PMU_DIR "/%s/events/slots", pmu->name) == 0;
+
+    text_free(&alias);
+    return belongs;
+}
+
+static struct native slots_for(const struct native *member)
+{
+    struct native slots = *member;
+
+    slots.name = alloc_string("slots");
+    slots.spelling = NULL;
+    slots.encoding.config = SLOTS;
+    return slots;
 }
 
 struct definition *definition_of_native(const struct native *native, const struct machine *machine,
                                         const struct pmu *pmu)
 {
     static const struct formula itself = {.terms = 1, .weights = {1}, .divisor = 1};
-    struct definition *definition = create(SOURCE_NATIVE, &itself, pmu);
+    static const struct formula second = {.terms = 2, .weights = {0, 1}, .divisor = 1};
+    bool led = belongs_to_slots(&native->encoding, pmu);
+    bool follows = led && native->encoding.config != SLOTS;
+    struct definition *definition = create(SOURCE_NATIVE, follows ? &second : &itself, pmu);
 
-    offer_term(definition, 0, native_copy(native), machine, pmu);
+    definition->led = led;
+    if (follows)
+        offer_term(definition, 0, slots_for(native), machine);
+    offer_term(definition, follows, native_copy(native), machine);
     return if_complete(definition);
-}
-
-struct definition *definition_of_portable(unsigned number, const struct machine *machine,
-                                          const struct pmu *pmu)
-{
-    (void)number, (void)machine, (void)pmu;
-    return NULL;
 }
 
 void definition_explain_preset(int preset, const struct pmu *pmu, struct text *why)
 {
-    (void)preset, (void)pmu;
-    if (library_status() == LIBRARY_READY)
+    struct model model = model_find(&pmu->processor, pmu->name);
+    struct recipe recipe;
+    const char *fault =
+        library_recipe(&recipe, preset) ? NULL : errata_find(&recipe, model.design, preset);
+
+    if (fault)
+        text_add(why, "PAPI's row for this CPU is left out, since it %s", fault);
+    else if (library_has_table())
         text_add(why, "PAPI's table for this CPU does not define it");
-    library_explain(why);
-    text_add(why, "; no generic event of the kernel matches it; see papi.available.presets");
+    else
+        library_explain(why);
+    text_add(why, "; no other event is known to match it; see papi.available.presets");
+}
+
+void definition_explain_sources(const struct machine *machine, struct text *out)
+{
+    struct model model = model_of(machine, machine->cores[0]);
+    struct recipe recipe;
+
+    if (library_has_table())
+        return;
+    if (builtin_recipe(&recipe, model.design, PRESET_TOT_INS))
+        text_add(out,
+                 "only presets of pmdapapi's own table for %s and of the kernel's generic "
+                 "events can be counted: ",
+                 model.name);
+    else
+        text_add(out, "only presets that the kernel's generic events match can be counted: %s",
+                 machine_hybrid(machine) ? "this processor is hybrid, and " : "");
+    library_explain(out);
+}
+
+static void describe_configs(const struct encoding *encoding, struct text *out)
+{
+    text_add(out, "config 0x%" PRIx64, encoding->config);
+    if (encoding->config1)
+        text_add(out, ", config1 0x%" PRIx64, encoding->config1);
+    if (encoding->config2)
+        text_add(out, ", config2 0x%" PRIx64, encoding->config2);
+}
+
+static void describe_native(const struct definition *definition, struct text *out)
+{
+    const struct native *native = &definition->natives[definition->formula.terms - 1];
+
+    text_add(out, "%s (%s event: type %" PRIu32 ", ", native->name,
+             kernel_event_encoded(&native->encoding) ? "kernel" : "native", native->encoding.type);
+    describe_configs(&native->encoding, out);
+    text_add(out, "%s)", definition->formula.terms > 1 ? "; led by slots" : "");
+}
+
+static void describe_codes(const struct definition *definition, struct text *out)
+{
+    text_add(out, " (from pmdapapi's table for %s: ", definition->model);
+    for (size_t term = 0; term < definition->formula.terms; term++) {
+        text_add(out, "%s", term ? "; " : "");
+        describe_configs(&definition->natives[term].encoding, out);
+    }
+    text_add(out, ")");
 }
 
 void definition_describe(const struct definition *definition, struct text *out)
 {
-    const struct encoding *first = &definition->natives[0].encoding;
+    static const char *const sources[] = {[SOURCE_PAPI] = "PAPI's table",
+                                          [SOURCE_GENERIC] = "the kernel's generic events",
+                                          [SOURCE_ALIASES] = "the kernel's aliases"};
     const char *names[TERMS_MAX];
 
+    if (definition->source == SOURCE_NATIVE) {
+        describe_native(definition, out);
+        return;
+    }
     for (size_t term = 0; term < definition->formula.terms; term++)
         names[term] = definition->natives[term].name;
     formula_describe(&definition->formula, names, out);
-    if (definition->source == SOURCE_PAPI)
-        text_add(out, " (from PAPI's table)");
-    else if (definition->source == SOURCE_GENERIC)
-        text_add(out, " (from the kernel's generic events)");
+    if (definition->source == SOURCE_BUILTIN)
+        describe_codes(definition, out);
     else
-        text_add(out, " (%s event: type %" PRIu32 ", config 0x%" PRIx64 ")",
-                 kernel_event_encoded(first) ? "kernel" : "native", first->type, first->config);
+        text_add(out, " (from %s)", sources[definition->source]);
 }
 
 void definition_free(struct definition *definition)

@@ -6,11 +6,12 @@
 #include "events/formula.h"
 #include "events/native.h"
 
-enum source { SOURCE_NATIVE, SOURCE_PAPI, SOURCE_GENERIC };
+enum source { SOURCE_NATIVE, SOURCE_PAPI, SOURCE_BUILTIN, SOURCE_GENERIC, SOURCE_ALIASES };
 
 struct definition {
     const struct pmu *pmu;
     enum source source;
+    const char *model; // whose row a built-in definition is
     struct formula formula;
     bool hardware; // false for the kernel's own events, which take no counter
     bool led;      // whether the first native must lead its group; its weight may be 0
@@ -27,5 +28,7 @@ struct definition *definition_of_native(const struct native *native, const struc
                                         const struct pmu *pmu);
 // Says why a core PMU has no definition of the preset.
 void definition_explain_preset(int preset, const struct pmu *pmu, struct text *why);
+// Says what keeps the machine from having more presets; nothing if PAPI's table is at hand.
+void definition_explain_sources(const struct machine *machine, struct text *out);
 void definition_describe(const struct definition *definition, struct text *out);
 void definition_free(struct definition *definition);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Presets in terms of the kernel's generic events, for CPUs where PAPI's table has no row.
+// Presets in terms of the kernel's generic events, for processors where no other table has a row.
 #pragma once
 
-#include "events/library.h"
+#include "events/recipe.h"
 
-// Fails with -ENOENT if no generic event matches the preset in meaning.
-int generic_recipe(int preset, struct recipe *recipe);
+// False if no generic event matches the preset in meaning on that design.
+bool generic_recipe(struct recipe *recipe, design_set design, int preset);

@@ -8,10 +8,18 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "events/installed.h"
 #include "events/presets.h"
+#include "events/tables.h"
+#include "host/file.h"
 #include "host/machine.h"
 
 #define COMPONENT "perf_event"
+#ifndef PAPI_PREFIX
+#define PAPI_PREFIX "/usr"
+#endif
+
+enum { TABLE_LIMIT = 4 << 20 };
 
 // There is one libpapi in a process, and so one of these.
 static struct {
@@ -19,7 +27,8 @@ static struct {
     enum library_status status;
     int component;
     const char *reason; // its own words for being off
-} library = {false, LIBRARY_BROKEN, -1, "it was not started"};
+    struct text rows;   // of its installed table, where it has switched itself off
+} library = {.status = LIBRARY_BROKEN, .component = -1, .reason = "it was not started"};
 
 static bool preset_info(int preset, PAPI_event_info_t *info)
 {
@@ -68,6 +77,22 @@ static void disable_other_components(void)
             PAPI_disable_component(index);
 }
 
+// Debian keeps the file in a directory for each version.
+static void read_installed_table(void)
+{
+    const char *tables[TABLES_MAX];
+    struct text path = {0}, file = {0};
+
+    text_add(&path, PAPI_PREFIX "/share/papi/%d.%d/papi_events.csv",
+             PAPI_VERSION_MAJOR(PAPI_VERSION), PAPI_VERSION_MINOR(PAPI_VERSION));
+    if (tables_present(tables) &&
+        (!file_read(text_string(&path), TABLE_LIMIT, &file) ||
+         !file_read(PAPI_PREFIX "/share/papi/papi_events.csv", TABLE_LIMIT, &file)))
+        installed_select(&library.rows, text_string(&file), tables[0]);
+    text_free(&path);
+    text_free(&file);
+}
+
 void library_open(void)
 {
     disable_other_components();
@@ -80,6 +105,8 @@ void library_open(void)
         library.reason = "it does not start; rebuild the agent against the installed version";
     // libpapi has done this, unless it gave up first.
     pfm_initialize();
+    if (library.status == LIBRARY_PARANOID)
+        read_installed_table();
 }
 
 enum library_status library_status(void)
@@ -123,15 +150,23 @@ void library_version(struct text *out)
                  PAPI_VERSION_REVISION(version), PAPI_VERSION_INCREMENT(version));
 }
 
-int library_recipe(int preset, struct recipe *recipe)
+bool library_has_table(void)
+{
+    return library.status == LIBRARY_READY || library.rows.length;
+}
+
+int library_recipe(struct recipe *recipe, int preset)
 {
     PAPI_event_info_t info;
 
-    if (library.component < 0 || !preset_info(preset, &info) || !info.count)
+    if (library.component < 0)
+        return installed_recipe(recipe, text_string(&library.rows), preset);
+    if (!preset_info(preset, &info) || !info.count)
         return -ENOENT;
+    *recipe = (struct recipe){0};
     int error = formula_parse(&recipe->formula, info.derived, info.postfix, info.count);
     for (size_t i = 0; !error && i < info.count; i++)
-        snprintf(recipe->names[i], sizeof recipe->names[i], "%s", info.name[i]);
+        snprintf(recipe->ingredients[i].name, INGREDIENT_MAX, "%s", info.name[i]);
     return error;
 }
 

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 #include "base/text.h"
-#include "events/formula.h"
+#include "events/recipe.h"
 
 enum library_status {
     LIBRARY_READY,
@@ -13,12 +13,6 @@ enum library_status {
     LIBRARY_UNKNOWN_CPU, // this and the following switch its event sets off
     LIBRARY_PARANOID,
     LIBRARY_BROKEN,
-};
-
-// A row of PAPI's table for this CPU.
-struct recipe {
-    struct formula formula;
-    char names[TERMS_MAX][256];
 };
 
 // Starts libpapi and libpfm4. Unless root does this, libpapi cannot count kernel mode.
@@ -30,7 +24,9 @@ void library_explain(struct text *out);
 int library_component(void);
 void library_version(struct text *out);
 
+// Whether PAPI's table for this processor is at hand, in libpapi or as its installed file.
+bool library_has_table(void);
 // Fails with -ENOENT if the table has no such row, and with -EINVAL if it is not a sum.
-int library_recipe(int preset, struct recipe *recipe);
+int library_recipe(struct recipe *recipe, int preset);
 void library_describe(int preset, struct text *out);
 void library_category(int preset, struct text *out);

@@ -1,6 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "events/portable.h"
 
+#include <strings.h>
+
+#include "base/word.h"
+#include "events/topdown.h"
+#include "events/units.h"
+
 const struct portable portables[PORTABLE_COUNT] = {
     {PORTABLE_SLOTS, PER_CPU | PER_CGROUP, "topdown.slots", "Pipeline slots"},
     {PORTABLE_RETIRING, PER_CPU | PER_CGROUP, "topdown.retiring",
@@ -29,8 +35,29 @@ const struct portable *portable_numbered(unsigned number)
     return NULL;
 }
 
+int portable_find(const char *name)
+{
+    static const char *const prefixes[] = {"papi.percpu.", "papi.persocket.", "papi.percgroup.",
+                                           "papi.", ""};
+    const char *rest = NULL;
+
+    for (size_t i = 0; !rest; i++)
+        rest = word_after(name, prefixes[i]);
+    for (size_t i = 0; i < PORTABLE_COUNT; i++)
+        if (strcasecmp(rest, portables[i].name) == 0)
+            return (int)portables[i].number;
+    return -1;
+}
+
+bool portable_is_topdown(unsigned number)
+{
+    return number <= PORTABLE_BACKEND_BOUND;
+}
+
 void portable_explain(unsigned number, const struct machine *machine, struct text *why)
 {
-    text_add(why, "no way to count %s is known for ", portable_numbered(number)->name);
-    processor_describe(&machine->processor, why);
+    if (portable_is_topdown(number))
+        topdown_explain(machine, why);
+    else
+        units_explain(machine, number, why);
 }

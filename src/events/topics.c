@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "events/topics.h"
 
-#include <strings.h>
+#include <assert.h>
+#include <string.h>
 
 #include "base/alloc.h"
+#include "events/portable.h"
 
 // No event is in two topics, so disabling one never takes from another.
 const struct topic topics[] = {
@@ -15,6 +17,13 @@ const struct topic topics[] = {
      "LD_INS SR_INS L1_DCR L1_DCW L3_LDM L3_STM"},
     {"flops", "floating-point operations", "FP_OPS SP_OPS DP_OPS"},
     {"stalls", "cycles in which the pipeline waits", "RES_STL STL_ICY STL_CCY"},
+    {"topdown", "where the pipeline's slots go",
+     "topdown.slots topdown.retiring topdown.bad_speculation topdown.frontend_bound "
+     "topdown.backend_bound"},
+    {"clock", "the frequency, and the share of time that is busy",
+     "clock.actual clock.nominal clock.tsc"},
+    {"bandwidth", "bytes to and from memory", "memory.read_bytes memory.write_bytes"},
+    {"energy", "joules used by processors and memory", "energy.package energy.dram"},
     {"kernel", "the kernel's own events, which need no hardware counters",
      "page-faults minor-faults major-faults context-switches cpu-migrations cpu-clock"},
 };
@@ -27,4 +36,14 @@ const struct topic *topic_find(const char *name)
         if (strcasecmp(name, topics[i].name) == 0)
             return &topics[i];
     return NULL;
+}
+
+const struct topic *topic_of_portable(unsigned number)
+{
+    size_t i = 0;
+
+    while (i < topic_count && !strstr(topics[i].members, portable_numbered(number)->name))
+        i++;
+    assert(i < topic_count);
+    return &topics[i];
 }
