@@ -103,7 +103,7 @@ def test_a_config_full_of_bad_items_does_not_stall_the_start(start):
     (lambda text: text[:len(text) // 2], "is damaged"),
     (lambda text: text.replace("page-faults", "page-vaults"), "is damaged"),
     (lambda text: "", "is damaged"),
-    (lambda text: text.replace("state 1", "state 2"), "is of a newer version (format 2"),
+    (lambda text: text.replace("state 1", "state 99"), "is of a newer version (format 99"),
 ], ids=["cut", "edited", "empty", "newer"])
 def test_an_unusable_state_file_is_set_aside_and_reported(start, spoil, report):
     stack = start("enable = cs\n")

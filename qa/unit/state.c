@@ -9,7 +9,8 @@ static void format_example(struct text *text)
 {
     struct native_id ids[] = {{7, "perf::page-faults"}};
 
-    state_format(&(struct state){true, 42, false, DOMAIN_KERNEL, 1000, 60, "A@0,2 b", ids, 1},
+    state_format(&(struct state){true, 42, false, DOMAIN_KERNEL, 1000, 60, "A@0,2 b", true,
+                                 "/a /b*", "Zen 3", ids, 1},
                  text);
 }
 
@@ -24,6 +25,9 @@ TEST(a_state_reads_back)
     assert_true(state.config_digest == 42 && state.pause_until == 1000 &&
                 state.pause_seconds == 60);
     assert_string_equal(state.selection, "A@0,2 b");
+    assert_true(state.guests);
+    assert_string_equal(state.cgroups, "/a /b*");
+    assert_string_equal(state.processor, "Zen 3");
     assert_true(state.id_count == 1 && state.ids[0].id == 7);
     state_free(&state);
     text_free(&text);

@@ -30,7 +30,7 @@ static void append(struct config_line **lines, size_t *count, unsigned number, c
     (*lines)[(*count)++] = (struct config_line){number, alloc_string(text)};
 }
 
-static void report(struct config *config, unsigned number, const char *problem)
+void config_report(struct config *config, unsigned number, const char *problem)
 {
     if (config->problem_count < PROBLEMS_MAX)
         append(&config->problems, &config->problem_count, number, problem);
@@ -44,7 +44,7 @@ static void fail_closed(struct config *config, unsigned number, struct text *pro
 {
     text_add(problem, "; no CPU is touched until that is mended and the agent reloaded");
     if (config->closed)
-        report(config, number, text_string(problem));
+        config_report(config, number, text_string(problem));
     else
         append(&config->problems, &config->problem_count, number, text_string(problem));
     config->closed = config->has_cpus = true;
@@ -247,7 +247,7 @@ static void parse_line(struct config *config, unsigned number, char *line)
         if (resembles_cpus(line))
             fail_closed(config, number, &why);
         else
-            report(config, number, text_string(&why));
+            config_report(config, number, text_string(&why));
     }
     free(copy);
     text_free(&why);

@@ -40,6 +40,8 @@ struct config {
 void config_parse(struct config *config, const char *bytes, size_t length);
 // A missing file gives the defaults.
 void config_load(struct config *config, const char *path);
+// Adds a problem that only a higher layer can see.
+void config_report(struct config *config, unsigned number, const char *problem);
 // Says where `line` is, as the start of a message.
 void config_locate(unsigned line, struct text *out);
 void config_free(struct config *config);

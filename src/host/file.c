@@ -3,7 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
+#include <glob.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -13,6 +13,8 @@
 #include <unistd.h>
 
 #include "base/word.h"
+
+#define DRAFT_SUFFIX ".draft-"
 
 enum { LINE_LIMIT = 64 * 1024 };
 
@@ -96,29 +98,16 @@ uint64_t file_stamp(const char *path)
     return word_hash((const char *)facts, sizeof facts);
 }
 
-static int write_durably(int fd, const char *bytes, size_t length)
+int file_write_durably(int fd, const struct text *content)
 {
-    while (length) {
-        ssize_t written = write(fd, bytes, length);
+    for (size_t done = 0; done < content->length;) {
+        ssize_t written = write(fd, content->bytes + done, content->length - done);
 
         if (written < 0)
             return -errno;
-        bytes += written;
-        length -= (size_t)written;
+        done += (size_t)written;
     }
     return fsync(fd) < 0 ? -errno : 0;
-}
-
-static int write_new(const char *path, const struct text *content)
-{
-    unlink(path);
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
-    if (fd < 0)
-        return -errno;
-    int error = write_durably(fd, text_string(content), content->length);
-    if (close(fd) < 0 && !error)
-        error = -errno;
-    return error;
 }
 
 // A device or a directory that was named by mistake must stay where it is.
@@ -140,18 +129,30 @@ int file_set_aside(const char *path, struct text *aside)
     return rename(path, text_string(aside)) < 0 ? -errno : 0;
 }
 
-int file_replace(const char *path, const struct text *content)
+int file_open_draft(const char *path, char draft[PATH_MAX])
 {
-    struct text draft = {0};
-
     if (is_special(path))
         return -EINVAL;
-    text_add(&draft, "%s.new", path);
-    int error = write_new(text_string(&draft), content);
-    if (!error && rename(text_string(&draft), path) < 0)
-        error = -errno;
-    if (error)
-        unlink(text_string(&draft));
-    text_free(&draft);
-    return error;
+    if (snprintf(draft, PATH_MAX, "%s" DRAFT_SUFFIX "XXXXXX", path) >= PATH_MAX)
+        return -ENAMETOOLONG;
+    int fd = mkostemp(draft, O_CLOEXEC);
+    if (fd < 0)
+        return -errno;
+    fchmod(fd, 0644);
+    return fd;
+}
+
+void file_remove_drafts(const char *path)
+{
+    struct text pattern = {0};
+    glob_t drafts = {0};
+
+    for (const char *letter = path; *letter; letter++)
+        text_add(&pattern, "%s%c", strchr("*?[\\", *letter) ? "\\" : "", *letter);
+    text_add(&pattern, DRAFT_SUFFIX "??????");
+    glob(text_string(&pattern), 0, NULL, &drafts);
+    for (size_t i = 0; i < drafts.gl_pathc; i++)
+        unlink(drafts.gl_pathv[i]);
+    globfree(&drafts);
+    text_free(&pattern);
 }

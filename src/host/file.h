@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Whole files: read with a limit, replaced atomically.
+// Whole files: read with a limit, and replaced by renaming a draft.
 #pragma once
 
+#include <limits.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -18,7 +19,12 @@ int file_read_number(int fallback, const char *path_format, ...)
 // A number that changes when the file is edited or replaced, and needs no right to read it. It is 0
 // if the file cannot be found.
 uint64_t file_stamp(const char *path);
-// Whatever happens, `path` holds either all of its old content or all of the new.
-int file_replace(const char *path, const struct text *content);
+// Makes an empty file beside `path`, gives its name and returns its descriptor. The caller renames
+// it to `path`, or removes it.
+int file_open_draft(const char *path, char draft[PATH_MAX]);
+// Returns when the disk has the content.
+int file_write_durably(int fd, const struct text *content);
+// Removes the drafts beside `path`, so that whoever wrote them cannot rename them any more.
+void file_remove_drafts(const char *path);
 // Renames the file to a name that is not taken, and gives that name.
 int file_set_aside(const char *path, struct text *aside);

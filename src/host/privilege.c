@@ -74,11 +74,19 @@ int privilege_drop(const char *user, privilege_trial *trial, const void *context
                      entry ? strerror(-error) : "no such user; name another with -U");
 }
 
+void privilege_raise_descriptor_limit(void)
+{
+    struct rlimit limit = {0};
+
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 uint64_t privilege_descriptors(void)
 {
     struct rlimit limit = {0};
 
     getrlimit(RLIMIT_NOFILE, &limit);
-    struct rlimit raised = {limit.rlim_max, limit.rlim_max};
-    return setrlimit(RLIMIT_NOFILE, &raised) ? limit.rlim_cur : limit.rlim_max;
+    return limit.rlim_cur;
 }

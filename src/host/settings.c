@@ -65,8 +65,3 @@ int switch_parse(bool *on, const char *setting, const char *word, struct text *w
     *on = chosen;
     return 0;
 }
-
-int multiplex_parse(bool *multiplex, const char *word, struct text *why)
-{
-    return switch_parse(multiplex, "multiplex", word, why);
-}

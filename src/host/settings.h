@@ -15,4 +15,3 @@ const char *engine_choice_name(enum engine_choice choice);
 int engine_choice_parse(enum engine_choice *choice, const char *word, struct text *why);
 // 0 or 1. `setting` is its name, for the message.
 int switch_parse(bool *on, const char *setting, const char *word, struct text *why);
-int multiplex_parse(bool *multiplex, const char *word, struct text *why);

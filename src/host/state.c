@@ -10,7 +10,8 @@
 #include "base/alloc.h"
 #include "base/word.h"
 
-enum { FORMAT_VERSION = 1, SEAL_LENGTH = sizeof "checksum 0123456789abcdef\n" - 1 };
+// Format 2 adds the lines `guests`, `cgroups` and `processor`.
+enum { FORMAT_VERSION = 2, SEAL_LENGTH = sizeof "checksum 0123456789abcdef\n" - 1 };
 
 static const char magic[] = "pmdapapi-state ";
 
@@ -22,15 +23,21 @@ static void seal(const char *bytes, size_t length, char line[SEAL_LENGTH + 1])
 
 void state_format(const struct state *state, struct text *out)
 {
+    bool second = state->stored && (state->guests || state->cgroups || state->processor);
     char last[SEAL_LENGTH + 1];
 
-    text_add(out, "%s%d\n", magic, FORMAT_VERSION);
+    text_add(out, "%s%d\n", magic, second ? 2 : 1);
     if (state->stored) {
         text_add(out, "config %" PRIu64 "\n", state->config_digest);
         text_add(out, "multiplex %d\n", state->multiplex);
         text_add(out, "domain %s\n", domain_name(state->domain));
         text_add(out, "pause %" PRIu64 " %" PRIu32 "\n", state->pause_until, state->pause_seconds);
         text_add(out, "enable %s\n", state->selection ? state->selection : "");
+    }
+    if (second) {
+        text_add(out, "guests %d\n", state->guests);
+        text_add(out, "cgroups %s\n", state->cgroups ? state->cgroups : "");
+        text_add(out, "processor %s\n", state->processor ? state->processor : "");
     }
     for (size_t i = 0; i < state->id_count; i++)
         text_add(out, "native %u %s\n", state->ids[i].id, state->ids[i].name);
@@ -60,6 +67,14 @@ static bool parse_native(struct state *state, char *value)
     return true;
 }
 
+static bool parse_text(char **text, const char *value)
+{
+    if (*text)
+        return false;
+    *text = *value ? alloc_string(value) : NULL;
+    return true;
+}
+
 static bool parse_entry(struct state *state, char *value, struct text *ignored)
 {
     const char *key = strsep(&value, " ");
@@ -71,15 +86,19 @@ static bool parse_entry(struct state *state, char *value, struct text *ignored)
         return word_number(value, UINT64_MAX, &state->config_digest);
     }
     if (strcmp(key, "multiplex") == 0)
-        return !multiplex_parse(&state->multiplex, value, ignored);
+        return !switch_parse(&state->multiplex, key, value, ignored);
+    if (strcmp(key, "guests") == 0)
+        return !switch_parse(&state->guests, key, value, ignored);
     if (strcmp(key, "domain") == 0)
         return !domain_parse(&state->domain, value, ignored);
     if (strcmp(key, "pause") == 0)
         return parse_pause(state, value);
-    if (strcmp(key, "enable") == 0 && !state->selection) {
-        state->selection = alloc_string(value);
-        return true;
-    }
+    if (strcmp(key, "enable") == 0)
+        return parse_text(&state->selection, value);
+    if (strcmp(key, "cgroups") == 0)
+        return parse_text(&state->cgroups, value);
+    if (strcmp(key, "processor") == 0)
+        return parse_text(&state->processor, value);
     return strcmp(key, "native") == 0 && parse_native(state, value);
 }
 
@@ -104,7 +123,7 @@ static int check_version(const char *line, struct text *why)
         return text_fail(why, -EINVAL, "is damaged: it does not start with a format version");
     if (version > FORMAT_VERSION)
         return text_fail(why, -ENOTSUP,
-                         "is of a newer version (format %" PRIu64 "; this release reads %d)",
+                         "is of a newer version (format %" PRIu64 "; this release reads up to %d)",
                          version, FORMAT_VERSION);
     return 0;
 }
@@ -142,5 +161,7 @@ void state_free(struct state *state)
         free(state->ids[i].name);
     free(state->ids);
     free(state->selection);
+    free(state->cgroups);
+    free(state->processor);
     *state = (struct state){0};
 }

@@ -40,27 +40,32 @@ int agent_connect(pmdaInterface *dispatch, struct service *service)
     pmdaInit(dispatch, agent.instances.indoms, INDOM_COUNT, agent.metrics, (int)metrics_count());
     if (dispatch->status == 0)
         pmdaConnect(dispatch);
+    if (dispatch->status == 0)
+        service_attach(service, __pmdaInFd(dispatch));
     return dispatch->status;
 }
 
 int agent_serve(pmdaInterface *dispatch)
 {
-    struct pollfd sources[] = {{.fd = __pmdaInFd(dispatch), .events = POLLIN},
-                               {.fd = agent.service->hotplug.fd, .events = POLLIN}};
+    struct pollfd sources[SERVICE_SOURCES + 1], *pmcd = &sources[SERVICE_SOURCES];
 
+    *pmcd = (struct pollfd){.fd = __pmdaInFd(dispatch), .events = POLLIN};
     for (;;) {
-        if (poll(sources, COUNT_OF(sources), service_timeout(agent.service)) < 0) {
+        if (poll(sources, COUNT_OF(sources), service_watch(agent.service, sources)) < 0) {
             if (errno == EINTR)
                 continue;
             return -errno;
         }
-        // The machine's changes come first, so that no answer rests on dead counters.
-        service_work(agent.service, sources[1].revents != 0);
-        if (!sources[0].revents)
-            continue;
-        instances_refresh(&agent.instances, &agent.service->counting);
-        if (__pmdaMainPDU(dispatch) < 0)
+        // A request that is still in a closed pipe has been reported to its client as failed.
+        if (pmcd->revents & ~POLLIN)
             return 0;
+        service_work(agent.service, sources);
+        if (pmcd->revents) {
+            instances_refresh(&agent.instances, &agent.service->counting);
+            if (__pmdaMainPDU(dispatch) < 0)
+                return 0;
+        }
+        service_tidy(agent.service);
     }
 }
 

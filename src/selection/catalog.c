@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "selection/catalog.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,6 +13,7 @@ enum { IDS_MAX = NATIVE_IDS / 16 };
 
 static struct event *append(struct catalog *catalog, struct event event)
 {
+    event.numbered |= event.kind != EVENT_NATIVE;
     catalog->events = alloc_resize(catalog->events, catalog->count + 1, sizeof(struct event *));
     return catalog->events[catalog->count++] = alloc_copy(&event, 1, sizeof event);
 }
@@ -45,9 +47,27 @@ void catalog_close(struct catalog *catalog)
     free(catalog->ids);
 }
 
+void catalog_take_ids(struct catalog *catalog, struct state *state)
+{
+    assert(!catalog->ids && catalog->count == FIXED_EVENTS);
+    catalog->ids = state->ids;
+    catalog->id_count = state->id_count;
+    state->ids = NULL;
+    state->id_count = 0;
+}
+
 struct event *catalog_portable(const struct catalog *catalog, const struct portable *portable)
 {
     return catalog->events[PRESET_COUNT + (portable - portables)];
+}
+
+static void recall_id(const struct catalog *catalog, struct event *event)
+{
+    for (size_t i = 0; !event->numbered && i < catalog->id_count; i++)
+        if (strcmp(catalog->ids[i].name, event->name) == 0) {
+            event->id = catalog->ids[i].id;
+            event->numbered = true;
+        }
 }
 
 struct event *catalog_native(struct catalog *catalog, struct native native)
@@ -57,13 +77,14 @@ struct event *catalog_native(struct catalog *catalog, struct native native)
             native_free(&native);
             return catalog->events[i];
         }
-    return append(catalog,
-                  (struct event){.name = native.name, .kind = EVENT_NATIVE, .native = native});
+    struct event event = {.name = native.name, .kind = EVENT_NATIVE, .native = native};
+    recall_id(catalog, &event);
+    return append(catalog, event);
 }
 
 bool catalog_has_room(const struct catalog *catalog, size_t natives)
 {
-    return catalog->id_count + natives <= IDS_MAX;
+    return !natives || catalog->id_count + natives <= IDS_MAX;
 }
 
 static bool id_taken(const struct catalog *catalog, unsigned id)
@@ -75,13 +96,10 @@ static bool id_taken(const struct catalog *catalog, unsigned id)
 }
 
 // A hash of the name, so that it is almost always the same on every host and without a state file.
-static unsigned id_of(struct catalog *catalog, const char *name)
+static unsigned new_id(struct catalog *catalog, const char *name)
 {
-    for (size_t i = 0; i < catalog->id_count; i++)
-        if (strcmp(catalog->ids[i].name, name) == 0)
-            return catalog->ids[i].id;
-
     unsigned id = (unsigned)(word_hash(name, strlen(name)) % NATIVE_IDS);
+
     while (id_taken(catalog, id))
         id = (id + 1) % NATIVE_IDS;
     catalog->ids = alloc_resize(catalog->ids, catalog->id_count + 1, sizeof *catalog->ids);
@@ -91,9 +109,9 @@ static unsigned id_of(struct catalog *catalog, const char *name)
 
 void catalog_adopt(struct catalog *catalog, struct event *event)
 {
-    if (!event->kept && event->kind == EVENT_NATIVE)
-        event->id = id_of(catalog, event->name);
-    event->kept = true;
+    if (!event->numbered)
+        event->id = new_id(catalog, event->name);
+    event->kept = event->numbered = true;
 }
 
 void catalog_prune(struct catalog *catalog)
@@ -111,6 +129,7 @@ void catalog_prune(struct catalog *catalog)
 
 void catalog_disown(struct catalog *catalog, size_t event_count, size_t id_count)
 {
+    assert(event_count <= catalog->count && id_count <= catalog->id_count);
     while (catalog->count > event_count)
         destroy(catalog->events[--catalog->count]);
     while (catalog->id_count > id_count)

@@ -25,7 +25,8 @@ struct event {
     unsigned id;          // a preset's or portable event's number, or a native's id
     struct native native; // of an EVENT_NATIVE
     struct tally *tallies;
-    bool kept; // whether it has been selected, and so may have totals
+    bool numbered; // whether `id` is set, as it is for a native that any run has selected
+    bool kept;     // whether it has been selected, and so may have totals
 
     // The probe fills these in when it is first asked, and when PMUs have appeared.
     struct support *supports;
@@ -41,10 +42,12 @@ struct catalog {
 
 void catalog_open(struct catalog *catalog);
 void catalog_close(struct catalog *catalog);
+// Takes the ids that earlier runs have given, before any native is adopted.
+void catalog_take_ids(struct catalog *catalog, struct state *state);
 struct event *catalog_portable(const struct catalog *catalog, const struct portable *portable);
 // The one event with the native's encoding, added if new. Takes the native.
 struct event *catalog_native(struct catalog *catalog, struct native native);
-// Whether ids are left for that many more natives.
+// Whether ids are left for that many natives that have none.
 bool catalog_has_room(const struct catalog *catalog, size_t natives);
 // Keeps the event, and gives a native its id.
 void catalog_adopt(struct catalog *catalog, struct event *event);

@@ -1,82 +1,126 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "service/change.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/word.h"
+#include "cgroups/patterns.h"
 #include "selection/resolve.h"
 #include "service/limits.h"
 
-// pmcd drops an agent that takes 5 s to answer. CPUs not reached by then are opened afterwards.
+// A store may have to wait for an unasked change. Both together stay within pmcd's 5 s.
 #define STORE_TIME (3 * SECOND)
+#define UNASKED_TIME SECOND
 // A change asks the kernel again about what it refused longer ago than this.
 #define REFUSAL_LIFE (60 * SECOND)
 
+// pmcd takes no request over 64 kB. This leaves room for the headers and for other controls.
+enum { SELECTION_MAX = 65000 };
+
 typedef int item_action(struct change *change, struct span span, struct text *why);
 
-void change_begin(struct change *change, struct counting *counting)
+void change_begin(struct change *change, struct counting *counting, enum change_kind kind)
 {
+    uint64_t time = kind == CHANGE_STORE ? STORE_TIME : UNASKED_TIME;
+
     *change = (struct change){.counting = counting,
+                              .kind = kind,
+                              .deadline = kind == CHANGE_DRY_RUN ? NEVER : clock_now() + time,
                               .draft = wanted_copy(&counting->wanted),
                               .event_count = counting->catalog.count,
                               .id_count = counting->catalog.id_count};
+    counting->probe.deadline = change->deadline;
     probe_doubt(&counting->probe, REFUSAL_LIFE);
 }
 
-static bool unskip(struct change *change, struct span span)
+void change_end(struct change *change)
+{
+    wanted_free(&change->draft);
+    wanted_free(&change->disabled);
+    wanted_free(&change->resets);
+    text_free(&change->demand);
+    catalog_prune(&change->counting->catalog);
+    probe_rest(&change->counting->probe);
+    change->counting->probe.deadline = NEVER;
+}
+
+// Gives up on the skipped items that are spelt as this one, with or without CPUs after it.
+// Returns whether there were any.
+static bool unskip(struct wanted *draft, const char *item)
+{
+    size_t before = draft->skipped_count;
+
+    for (size_t i = before; i--;) {
+        const char *skipped = preset_unprefixed(draft->skipped[i].item);
+        const char *rest = word_after(skipped, preset_unprefixed(item));
+
+        if (rest && (!*rest || *rest == '@'))
+            wanted_unskip(draft, i);
+    }
+    return draft->skipped_count < before;
+}
+
+static bool unskip_span(struct wanted *draft, struct span span)
 {
     char *item = alloc_span(span.start, span.length);
-    bool any = wanted_unskip(&change->draft, item);
+    bool any = unskip(draft, item);
 
     free(item);
     return any;
 }
 
-static void demand(struct change *change, struct span span)
+static int resolve(struct change *change, struct span span, struct resolved *resolved,
+                   struct text *why)
 {
-    text_cut(&change->demand, 0);
-    text_add_escaped(&change->demand, span.start, span.length);
+    return resolve_item(&change->counting->catalog, &change->counting->probe, span, resolved, why);
 }
 
-static int add_item(struct change *change, struct span span, struct text *why)
+// Returns whether that was anything new.
+static bool add_resolved(struct wanted *draft, const struct resolved *resolved)
 {
-    struct resolved resolved;
-    int error =
-        resolve_item(&change->counting->catalog, &change->counting->probe, span, &resolved, why);
+    bool grown = false;
 
-    if (!error)
-        error = resolve_countable(&change->counting->probe, &resolved, why);
-    for (size_t i = 0; !error && i < resolved.count; i++)
-        if (wanted_add(&change->draft, resolved.events[i], &resolved.cpus))
-            demand(change, span);
-    resolve_free(&resolved);
-    return error;
+    for (size_t i = 0; i < resolved->count; i++)
+        grown |= wanted_add(draft, resolved->events[i], &resolved->cpus);
+    return grown;
 }
 
 static int enable_item(struct change *change, struct span span, struct text *why)
 {
-    int error = add_item(change, span, why);
+    struct resolved resolved;
+    int error = resolve(change, span, &resolved, why);
 
+    if (!error)
+        error = resolve_countable(&change->counting->probe, &resolved, why);
+    if (!error && add_resolved(&change->draft, &resolved)) {
+        text_cut(&change->demand, 0);
+        text_add_escaped(&change->demand, span.start, span.length);
+    }
+    resolve_free(&resolved);
     if (error)
         return error;
-    unskip(change, span);
+    unskip_span(&change->draft, span);
     // No need to look up the rest of a selection that is too long already.
     return wanted_natives(&change->draft) > NATIVES_MAX
                ? limits_check(change->counting, &change->draft, why)
                : 0;
 }
 
-// For disable and reset, `all` covers the natives too.
+// For disable and reset, `all` covers every kind of event. An item without an @ also covers the
+// CPUs that a reload has put out of bounds, since their counts are still in the totals.
 static int resolve_widely(struct change *change, struct span span, struct resolved *resolved,
                           struct text *why)
 {
     const struct catalog *catalog = &change->counting->catalog;
-    int error =
-        resolve_item(&change->counting->catalog, &change->counting->probe, span, resolved, why);
+    int error = resolve(change, span, resolved, why);
 
+    if (!error && resolved->every_cpu)
+        resolved->cpus = change->counting->machine->possible;
     if (!error && resolved->everything) {
         free(resolved->events);
         resolved->events = alloc_copy(catalog->events, catalog->count, sizeof(struct event *));
@@ -85,17 +129,29 @@ static int resolve_widely(struct change *change, struct span span, struct resolv
     return error;
 }
 
+static void remove_resolved(struct change *change, const struct resolved *resolved)
+{
+    struct wanted *draft = &change->draft;
+
+    while (resolved->everything && resolved->every_cpu && draft->skipped_count)
+        wanted_unskip(draft, draft->skipped_count - 1);
+    for (size_t i = 0; i < resolved->count; i++) {
+        wanted_remove(draft, resolved->events[i], &resolved->cpus);
+        if (draft->skipped_count)
+            wanted_add(&change->disabled, resolved->events[i], &resolved->cpus);
+        if (resolved->every_cpu)
+            unskip(draft, resolved->events[i]->name);
+    }
+}
+
 static int disable_item(struct change *change, struct span span, struct text *why)
 {
     struct resolved resolved;
-    bool was_skipped = unskip(change, span);
+    bool was_skipped = unskip_span(&change->draft, span);
     int error = resolve_widely(change, span, &resolved, why);
 
-    for (size_t i = 0; !error && i < resolved.count; i++) {
-        wanted_remove(&change->draft, resolved.events[i], &resolved.cpus);
-        if (resolved.every_cpu)
-            wanted_unskip(&change->draft, resolved.everything ? NULL : resolved.events[i]->name);
-    }
+    if (!error)
+        remove_resolved(change, &resolved);
     resolve_free(&resolved);
     // An item that was skipped for being unknown can be taken back all the same.
     return was_skipped ? 0 : error;
@@ -113,27 +169,28 @@ static int reset_item(struct change *change, struct span span, struct text *why)
     return error;
 }
 
-static int one_item(struct change *change, struct span span, item_action *act, struct text *why)
+// Starts a message about the item. Returns the length to cut `why` back to if there is none.
+static size_t introduce(struct span item, struct text *why)
 {
     size_t before = why->length;
 
-    text_add_escaped(why, span.start, span.length);
+    text_add_escaped(why, item.start, item.length);
     text_add(why, ": ");
-    int error = act(change, span, why);
-    if (!error)
-        text_cut(why, before);
-    return error;
+    return before;
 }
 
 static int each_item(struct change *change, const char *selection, item_action *act,
                      struct text *why)
 {
-    struct span span;
-    int error = 0;
+    for (struct span span; selection_next(&selection, &span);) {
+        size_t before = introduce(span, why);
+        int error = act(change, span, why);
 
-    while (!error && selection_next(&selection, &span))
-        error = one_item(change, span, act, why);
-    return error;
+        if (error)
+            return error;
+        text_cut(why, before);
+    }
+    return 0;
 }
 
 static bool is_empty(const char *selection)
@@ -146,6 +203,8 @@ static bool is_empty(const char *selection)
 int change_enable(struct change *change, const char *selection, struct text *why)
 {
     change->edits |= !is_empty(selection);
+    // The selection may name a PMU whose module has just been loaded.
+    machine_rescan_pmus(change->counting->machine);
     return each_item(change, selection, enable_item, why);
 }
 
@@ -160,14 +219,21 @@ int change_reset(struct change *change, const char *selection, struct text *why)
     return each_item(change, is_empty(selection) ? "all" : selection, reset_item, why);
 }
 
+// Notes a setting for which the counters are opened anew, which may fail.
+static void demand_setting(struct change *change, const char *setting, const char *value)
+{
+    if (!change->demand.length)
+        text_add(&change->demand, "%s %s", setting, value);
+}
+
 int change_multiplex(struct change *change, const char *value, struct text *why)
 {
     bool before = change->draft.multiplex;
-    int error = multiplex_parse(&change->draft.multiplex, value, why);
+    int error = switch_parse(&change->draft.multiplex, "multiplex", value, why);
 
     change->edits = true;
-    if (before && !change->draft.multiplex && !change->demand.length)
-        text_add(&change->demand, "multiplex 0");
+    if (before && !change->draft.multiplex)
+        demand_setting(change, "multiplex", value);
     return error;
 }
 
@@ -177,8 +243,30 @@ int change_domain(struct change *change, const char *value, struct text *why)
     int error = domain_parse(&change->draft.domain, value, why);
 
     change->edits = true;
-    if (before != change->draft.domain && !change->demand.length)
-        text_add(&change->demand, "domain %s", domain_name(change->draft.domain));
+    if (before != change->draft.domain)
+        demand_setting(change, "domain", domain_name(change->draft.domain));
+    return error;
+}
+
+int change_guests(struct change *change, const char *value, struct text *why)
+{
+    bool before = change->draft.guests;
+    int error = switch_parse(&change->draft.guests, "guests", value, why);
+
+    change->edits = true;
+    if (before != change->draft.guests)
+        demand_setting(change, "guests", value);
+    return error;
+}
+
+int change_cgroups(struct change *change, const char *patterns, struct text *why)
+{
+    struct text clean = {0};
+    int error = patterns_clean(patterns, &clean, why);
+
+    change->edits = true;
+    wanted_set_cgroups(&change->draft, clean.bytes);
+    text_free(&clean);
     return error;
 }
 
@@ -196,76 +284,138 @@ int change_pause(struct change *change, const char *value, struct text *why)
     return 0;
 }
 
-static int enable_within_limits(struct change *change, struct span span, struct text *why)
+int change_reload(struct change *change, const char *value, struct text *why)
 {
-    text_cut(&change->demand, 0);
-    int error = add_item(change, span, why);
-
-    return error || !change->demand.length ? error
-                                           : limits_check(change->counting, &change->draft, why);
+    return switch_parse(&change->reloads, "reload", value, why);
 }
 
-int change_try_enable(struct change *change, struct span item, struct text *why)
+// For an error of resolve_countable.
+static enum skip_reason reason_of(int error, const struct resolved *resolved)
 {
-    struct wanted before = wanted_copy(&change->draft);
-    int error = one_item(change, item, enable_within_limits, why);
-
-    if (error) {
-        wanted_free(&change->draft);
-        change->draft = before;
-    } else {
-        wanted_free(&before);
+    switch (-error) {
+    case EOPNOTSUPP:
+        return resolved->some_enough ? SKIP_ABSENT : SKIP_REFUSED;
+    case EACCES:
+    case EPERM:
+    case EINVAL:
+    case ENOSYS:
+    case ERANGE:
+        return SKIP_REFUSED;
+    default:
+        return error == -ETIME ? SKIP_UNTRIED : SKIP_BUSY;
     }
+}
+
+static int add_within_limits(struct change *change, const struct resolved *resolved,
+                             struct text *why)
+{
+    struct wanted grown = wanted_copy(&change->draft);
+    int error = add_resolved(&grown, resolved) ? limits_check(change->counting, &grown, why) : 0;
+
+    wanted_free(error ? &grown : &change->draft);
+    if (!error)
+        change->draft = grown;
     return error;
 }
 
-void change_end(struct change *change)
+int change_try_enable(struct change *change, struct span item, enum skip_reason *reason,
+                      struct text *why)
 {
-    wanted_free(&change->draft);
-    wanted_free(&change->resets);
-    text_free(&change->demand);
-    catalog_prune(&change->counting->catalog);
-    probe_rest(&change->counting->probe);
+    struct resolved resolved;
+    size_t before = introduce(item, why);
+    int error = resolve(change, item, &resolved, why);
+
+    if (error)
+        *reason = error == -ETIME ? SKIP_UNTRIED : SKIP_UNRESOLVED;
+    else if ((error = resolve_countable(&change->counting->probe, &resolved, why)))
+        *reason = reason_of(error, &resolved);
+    else if ((error = add_within_limits(change, &resolved, why)))
+        *reason = error == -ETIME ? SKIP_UNTRIED : SKIP_REFUSED;
+    else
+        text_cut(why, before);
+    resolve_free(&resolved);
+    return error;
+}
+
+static size_t selection_length(const struct counting *counting, const struct wanted *wanted)
+{
+    struct text selection = {0};
+
+    wanted_format(wanted, &counting->machine->allowed, &selection);
+    size_t length = selection.length;
+    text_free(&selection);
+    return length;
+}
+
+// What papi.control.enable reads must be short enough to be stored again. A file may have asked
+// for more, and then a store that shortens it is welcome.
+static int check_length(const struct change *change, struct text *why)
+{
+    const struct counting *counting = change->counting;
+    size_t length = selection_length(counting, &change->draft);
+
+    if (length <= SELECTION_MAX || length <= selection_length(counting, &counting->wanted))
+        return 0;
+    return text_fail(why, -E2BIG,
+                     "the selection would read back as %zu bytes, and no more than %d can be "
+                     "stored again; select fewer events, or CPUs in longer runs",
+                     length, SELECTION_MAX);
 }
 
 // Only a change that asks for more can fail: nothing may keep root from freeing the counters.
 static int apply(struct change *change, struct text *why)
 {
     struct counting *counting = change->counting;
-    uint64_t deadline = change->draft.pause.seconds ? NEVER : clock_now() + STORE_TIME;
+    uint64_t deadline = change->draft.pause.seconds ? NEVER : change->deadline;
+    struct wanted previous = counting_swap(counting, change->draft);
     struct setback setback = {0};
 
-    change->draft = counting_swap(counting, change->draft);
-    counting_apply(counting, deadline, change->demand.length ? &setback : NULL);
-    if (!setback.error)
+    change->draft = (struct wanted){0};
+    if (change->kind == CHANGE_STORE)
+        counting_apply(counting, deadline, change->demand.length ? &setback : NULL);
+    if (!setback.error) {
+        wanted_free(&previous);
         return 0;
-    change->draft = counting_swap(counting, change->draft);
+    }
+    change->draft = counting_swap(counting, previous);
     limits_explain(counting, &change->draft, setback, why);
     counting_undo(counting);
     catalog_disown(&counting->catalog, change->event_count, change->id_count);
     return setback.error;
 }
 
-int change_commit(struct change *change, struct text *why)
+static int validate_and_apply(struct change *change, struct text *why)
 {
     size_t before = why->length;
-    int error = 0;
+    int error = check_length(change, why);
 
-    text_add(why, "%s: ", text_string(&change->demand));
-    if (change->demand.length)
+    if (!error && change->demand.length) {
+        text_add(why, "%s: ", text_string(&change->demand));
         error = limits_check(change->counting, &change->draft, why);
-    if (!error && change->edits)
-        error = apply(change, why);
-    if (!error) {
-        text_cut(why, before);
-        counting_reset(change->counting, &change->resets);
     }
+    if (!error)
+        error = apply(change, why);
+    if (!error)
+        text_cut(why, before);
+    return error;
+}
+
+int change_commit(struct change *change, struct text *why)
+{
+    assert(change->edits || !change->demand.length);
+    int error = change->edits ? validate_and_apply(change, why) : 0;
+
+    if (!error)
+        counting_reset(change->counting, &change->resets);
     change_end(change);
     return error;
 }
 
-void change_commit_lazily(struct change *change)
+void change_commit_surely(struct change *change)
 {
-    change->draft = counting_swap(change->counting, change->draft);
+    struct text ignored = {0};
+
+    assert(!change->demand.length && !change->resets.count);
+    apply(change, &ignored);
     change_end(change);
 }

@@ -1,23 +1,38 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What is wanted at a start, from papi.conf or the state file, and keeping the state file current.
+// The state file: reading it at the start, whether it wins over papi.conf, and keeping it current.
 #pragma once
 
 #include "counting/counting.h"
 #include "host/config.h"
+#include "host/writer.h"
 
 struct persist {
-    const char *path; // NULL for no state file
-    uint64_t config_digest;
-    bool stored;       // whether root's stores, and not papi.conf, say what is wanted
-    struct text saved; // what the file is known to hold
-    struct text loss;  // why what was stored before could not be restored
-    int save_error;
+    const char *path;       // NULL for no state file
+    bool stored;            // whether root's stores, and not papi.conf, say what is wanted
+    uint64_t config_digest; // of the papi.conf that they were stored over
+    struct text loss;       // why what was stored before could not be restored
+    struct writer writer;
+    int save_error; // the writer's when it was last logged, so that a lasting one is logged once
 };
 
-// Decides what is wanted. Items that cannot be enabled are logged, skipped and kept.
-void persist_restore(struct persist *persist, const char *path, const struct config *config,
-                     struct counting *counting);
-// Call after each store that may have changed what is wanted.
-void persist_store(struct persist *persist, const struct counting *counting);
+// Reads the file into `state`, and hands its ids to the catalog. `peer` is the pipe from pmcd.
+void persist_open(struct persist *persist, const char *path, int peer, struct counting *counting,
+                  struct state *state);
+void persist_close(struct persist *persist);
+// What the file would hold now, but for the ids. Free it with state_free.
+struct state persist_snapshot(const struct persist *persist, const struct counting *counting);
+// Decides between the state and this papi.conf. Returns whether the state wins.
+bool persist_choose(struct persist *persist, const struct state *state,
+                    const struct config *config);
+// Takes note that root has stored something.
+void persist_claim(struct persist *persist);
+// Brings the file up to date. Past the deadline, the writing goes on in the background.
+void persist_save(struct persist *persist, const struct counting *counting, uint64_t deadline);
+
+// Readable when a save in the background has ended; -1 if there is none.
+int persist_descriptor(const struct persist *persist);
+// Call when it is readable.
+void persist_collect(struct persist *persist);
+// Whether what was stored is lost at a restart, because the file cannot be written.
+bool persist_failing(const struct persist *persist);
 void persist_explain_save_error(const struct persist *persist, struct text *out);
-void persist_free(struct persist *persist);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "service/service.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <string.h>
 
@@ -9,11 +10,15 @@
 #include "engine/trial.h"
 #include "events/library.h"
 #include "host/privilege.h"
+#include "host/sighup.h"
+#include "service/papiconf.h"
+#include "service/restore.h"
 
-static void log_problems(const struct config *config)
+static void load_config(struct config *config, const char *path)
 {
     struct text place = {0};
 
+    papiconf_load(config, path);
     for (size_t i = 0; i < config->problem_count; i++) {
         text_cut(&place, 0);
         config_locate(config->problems[i].number, &place);
@@ -26,8 +31,9 @@ int service_open(struct service *service, const char *config_path, struct text *
 {
     struct config *config = &service->config;
 
-    config_load(config, config_path);
-    log_problems(config);
+    *service = (struct service){.config_path = config_path, .peer = -1, .sighup = -1};
+    load_config(config, config_path);
+    service->cgroup_limit = config->cgroup_limit;
     // Listen before looking, or a CPU could come or go unnoticed in between.
     hotplug_open(&service->hotplug);
     int error = machine_scan(&service->machine, config->has_cpus ? &config->cpus : NULL);
@@ -37,18 +43,20 @@ int service_open(struct service *service, const char *config_path, struct text *
         return text_fail(why, error, "cannot list the CPUs (%s); is /sys mounted?",
                          strerror(-error));
     }
-    privilege_descriptors();
+    privilege_raise_descriptor_limit();
     library_open();
     counting_open(&service->counting, &service->machine, config->engine);
-    service->persist = (struct persist){0};
     return 0;
 }
 
+// Where no CPU is allowed, the trial is of the process itself: a reload may allow some.
 static bool may_count(const void *context)
 {
     const struct machine *machine = context;
+    int error = trial_permission(machine_sample_cpu(machine, machine->software));
 
-    return trial_permission(machine_sample_cpu(machine, machine->software)) == 0;
+    // Any other error may pass, and a capability that is dropped now is gone for good.
+    return error != -EACCES && error != -EPERM && error != -ENOSYS;
 }
 
 int service_drop_privileges(struct service *service, const char *user, struct text *why)
@@ -56,34 +64,101 @@ int service_drop_privileges(struct service *service, const char *user, struct te
     return privilege_drop(user, may_count, &service->machine, why);
 }
 
+void service_attach(struct service *service, int peer)
+{
+    service->peer = peer;
+    service->sighup = sighup_catch();
+}
+
+// Replaces all that is wanted with what the files say, as one change. `pause` is the one to keep
+// if the state wins, unless NULL.
+static void follow_files(struct service *service, const struct state *state,
+                         const struct pause *pause, enum change_kind kind)
+{
+    bool state_wins = persist_choose(&service->persist, state, &service->config);
+    struct change change;
+
+    change_begin(&change, &service->counting, kind);
+    uint64_t deadline = change.deadline;
+    restore_draft(&change, &service->config, state_wins ? state : NULL);
+    if (state_wins && pause)
+        change.draft.pause = *pause;
+    change_commit_surely(&change);
+    skipped_schedule_restart(&service->retries, &service->counting);
+    persist_save(&service->persist, &service->counting, deadline);
+}
+
 void service_restore(struct service *service, const char *state_path)
 {
-    persist_restore(&service->persist, state_path, &service->config, &service->counting);
+    struct state state;
+
+    persist_open(&service->persist, state_path, service->peer, &service->counting, &state);
+    follow_files(service, &state, NULL, state_path ? CHANGE_UNASKED : CHANGE_DRY_RUN);
+    state_free(&state);
+}
+
+// As a start, but the state is the one in memory, and the totals go on.
+static void reload(struct service *service, enum change_kind kind)
+{
+    struct counting *counting = &service->counting;
+    struct config *config = &service->config;
+    struct state state = persist_snapshot(&service->persist, counting);
+
+    service->reload_due = false;
+    log_line(LOG_INFO, "reading papi.conf again");
+    config_free(config);
+    load_config(config, service->config_path);
+    machine_rescan_pmus(&service->machine);
+    struct cpuset allowed = service->machine.possible, lost = allowed;
+    if (config->has_cpus)
+        cpuset_intersect(&allowed, &config->cpus);
+    cpuset_subtract(&lost, &allowed);
+    counting_hotplug(counting, &lost);
+    service->machine.allowed = allowed;
+    follow_files(service, &state, &counting->wanted.pause, kind);
+    state_free(&state);
 }
 
 void service_close(struct service *service)
 {
-    persist_free(&service->persist);
+    // The counters are freed first, since a slow disk can hold up the rest.
     counting_close(&service->counting);
+    persist_close(&service->persist);
     machine_free(&service->machine);
     hotplug_close(&service->hotplug);
     config_free(&service->config);
 }
 
-int service_commit(struct service *service, struct change *change, struct text *why)
+static int commit_reload(struct service *service, struct change *change, struct text *why)
 {
-    bool edits = change->edits;
-    int error = change_commit(change, why);
+    bool alone = !change->edits && !change->resets.count;
 
-    if (!error && edits)
-        persist_store(&service->persist, &service->counting);
-    return error;
+    change_end(change);
+    if (!alone)
+        return text_fail(why, -EINVAL, "reload replaces what is wanted, so store it by itself");
+    reload(service, CHANGE_STORE);
+    return 0;
 }
 
-int service_timeout(const struct service *service)
+int service_commit(struct service *service, struct change *change, struct text *why)
 {
-    uint64_t due = counting_due(&service->counting);
+    uint64_t deadline = change->deadline;
 
+    if (change->reloads)
+        return commit_reload(service, change, why);
+    if (!change->edits)
+        return change_commit(change, why);
+    skipped_settle(change);
+    int error = change_commit(change, why);
+    if (error)
+        return error;
+    persist_claim(&service->persist);
+    persist_save(&service->persist, &service->counting, deadline);
+    return 0;
+}
+
+static int milliseconds_until(uint64_t due)
+{
     if (due == NEVER)
         return -1;
     uint64_t now = clock_now();
@@ -91,7 +166,18 @@ int service_timeout(const struct service *service)
     return wait > INT_MAX ? INT_MAX : (int)wait;
 }
 
-void service_work(struct service *service, bool news)
+int service_watch(const struct service *service, struct pollfd sources[SERVICE_SOURCES])
+{
+    uint64_t work = counting_due(&service->counting);
+    uint64_t retry = skipped_due(&service->retries, &service->counting);
+
+    sources[SOURCE_HOTPLUG] = (struct pollfd){service->hotplug.fd, POLLIN, 0};
+    sources[SOURCE_SIGHUP] = (struct pollfd){service->sighup, POLLIN, 0};
+    sources[SOURCE_SAVE] = (struct pollfd){persist_descriptor(&service->persist), POLLIN, 0};
+    return milliseconds_until(work < retry ? work : retry);
+}
+
+static void follow_machine(struct service *service, bool news)
 {
     if (hotplug_resumed(&service->hotplug))
         counting_hotplug(&service->counting, &service->machine.possible);
@@ -101,6 +187,29 @@ void service_work(struct service *service, bool news)
         if (hotplug_read(&service->hotplug, &lost))
             counting_hotplug(&service->counting, &lost);
     }
-    if (counting_due(&service->counting) != NEVER)
-        counting_work(&service->counting);
+}
+
+void service_work(struct service *service, const struct pollfd sources[SERVICE_SOURCES])
+{
+    struct counting *counting = &service->counting;
+    bool was_paused = counting->wanted.pause.seconds;
+
+    if (sources[SOURCE_SAVE].revents)
+        persist_collect(&service->persist);
+    if (sources[SOURCE_SIGHUP].revents)
+        service->reload_due |= sighup_take();
+    follow_machine(service, sources[SOURCE_HOTPLUG].revents);
+    if (counting_due(counting) != NEVER)
+        counting_work(counting);
+    // Or the pause would come back at a start with the clock set behind.
+    if (was_paused && !counting->wanted.pause.seconds)
+        persist_save(&service->persist, counting, 0);
+}
+
+void service_tidy(struct service *service)
+{
+    if (service->reload_due)
+        reload(service, CHANGE_UNASKED);
+    else if (skipped_retry(&service->retries, &service->counting))
+        persist_save(&service->persist, &service->counting, 0);
 }

@@ -1,0 +1,13 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// papi.conf as the service needs it: with its patterns checked, and a digest of what it says.
+#pragma once
+
+#include "host/config.h"
+
+void papiconf_load(struct config *config, const char *path);
+// The patterns of all its good `cgroups` lines.
+void papiconf_patterns(const struct config *config, struct text *patterns);
+// Of the values, so that comments, layout, order and letter case do not count.
+uint64_t papiconf_digest(const struct config *config);
+// Whether the file now says something else than when it was loaded.
+bool papiconf_outdated(const struct config *config, const char *path);

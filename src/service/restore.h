@@ -1,0 +1,10 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Drafts what the files ask for, at a start or a reload.
+#pragma once
+
+#include "host/config.h"
+#include "service/change.h"
+
+// Replaces the draft with what papi.conf says, or with what root had stored over it unless
+// `stored` is NULL.
+void restore_draft(struct change *change, const struct config *config, const struct state *stored);
