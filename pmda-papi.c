@@ -16,7 +16,10 @@ enum mode { MODE_LIST, MODE_CHECK, MODE_VERSION, MODE_HELP, MODE_SERVE };
 
 struct options {
     enum mode mode;
-    const char *user, *filter;
+    const char *user;
+    char *const *words; // what --list looks for
+    size_t word_count;
+    bool countable;
     char config[MAXPATHLEN], state[MAXPATHLEN];
 };
 
@@ -25,6 +28,7 @@ static pmLongOptions long_options[] = {
     {"check", 0, 0, NULL, NULL},
     {"version", 0, 0, NULL, NULL},
     {"help", 0, 0, NULL, NULL},
+    {"countable", 0, 'C', NULL, NULL},
     {"config", 1, 'c', "CONFIG", NULL},
     {"state", 1, 's', "STATE", NULL},
     PMDAOPT_DEBUG,
@@ -38,11 +42,12 @@ static void print_usage(FILE *out, const struct options *options)
 {
     fprintf(out,
             "Usage: pmdapapi [options]                serve pmcd, which starts it so\n"
-            "       pmdapapi --list [TEXT]            list events, or those that mention TEXT\n"
+            "       pmdapapi --list [TEXT]            list events, or those with all its words\n"
             "       pmdapapi --check [-c CONFIG]      check this machine and the configuration\n"
             "       pmdapapi --version | --help\n"
             "\n"
             "Options:\n"
+            "  --countable with --list, only what this machine can count\n"
             "  -c CONFIG   configuration file (%s)\n"
             "  -s STATE    state file (%s)\n"
             "  -U USER     user to run as (%s)\n"
@@ -54,7 +59,7 @@ static void print_usage(FILE *out, const struct options *options)
 
 static bool parse_options(struct options *options, int argc, char **argv, pmdaInterface *dispatch)
 {
-    pmdaOptions parser = {.short_options = "c:D:d:l:s:U:", .long_options = long_options};
+    pmdaOptions parser = {.short_options = "Cc:D:d:l:s:U:", .long_options = long_options};
     char *default_user;
 
     pmGetUsername(&default_user);
@@ -64,12 +69,15 @@ static bool parse_options(struct options *options, int argc, char **argv, pmdaIn
     for (int option; (option = pmdaGetOptions(argc, argv, &parser, dispatch)) != EOF;) {
         if (option == 'c' || option == 's')
             pmstrncpy(option == 'c' ? options->config : options->state, MAXPATHLEN, parser.optarg);
+        else if (option == 'C')
+            options->countable = true;
         else if (option == 0)
             options->mode = (enum mode)parser.index;
     }
     options->user = parser.username ? parser.username : default_user;
-    options->filter =
-        options->mode == MODE_LIST && parser.optind < argc ? argv[parser.optind++] : "";
+    options->words = argv + parser.optind;
+    for (; options->mode == MODE_LIST && parser.optind < argc; parser.optind++)
+        options->word_count++;
     if (parser.optind < argc && !parser.errors)
         pmprintf("pmdapapi: unexpected argument \"%s\"\n", argv[parser.optind]);
     pmflush();
@@ -107,7 +115,7 @@ static int run(const struct options *options, pmdaInterface *dispatch, struct te
     if (service_open(&service, options->config, why))
         return EXIT_FAILURE;
     if (options->mode == MODE_LIST)
-        status = list_events(&service, options->filter);
+        status = list_events(&service, options->words, options->word_count, options->countable);
     else if (options->mode == MODE_CHECK)
         status = check_machine(&service, options->config);
     else

@@ -1,23 +1,90 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/list.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/alloc.h"
 #include "events/kernel.h"
 #include "events/library.h"
+#include "events/perflist.h"
+#include "events/sysfs.h"
 #include "events/tables.h"
 #include "events/topics.h"
 #include "selection/resolve.h"
 #include "service/report.h"
 
+enum { NARROW = 15, WIDE = 52 };
+
 struct listing {
     struct counting *counting;
-    const char *filter;
+    struct text words; // as the user gave them, between spaces
+    bool countable_only;
     const char *heading; // until it has been printed
+    int width;           // of the first column under it
     unsigned rows;
+    bool named; // whether a row's item was just what the user gave
 };
+
+// Spellings of a name differ in letter case, and in the marks between its parts.
+static char *fold(const char *text, const char *more)
+{
+    struct text folded = {0};
+
+    text_add(&folded, "%s %s", text, more);
+    for (char *at = folded.bytes; *at; at++)
+        *at = (char)(*at == '.' ? ':' : *at == '-' ? '_' : tolower((unsigned char)*at));
+    return text_take(&folded);
+}
+
+static bool matches(const struct listing *listing, const char *item, const char *details)
+{
+    char *row = fold(item, details), *words = fold(text_string(&listing->words), "");
+    bool all = true;
+
+    for (char *rest = words; all && rest;)
+        all = strstr(row, strsep(&rest, " \t")) != NULL;
+    free(row);
+    free(words);
+    return all;
+}
+
+static void begin_section(struct listing *listing, int width, const char *heading)
+{
+    listing->width = width;
+    listing->heading = heading;
+}
+
+static void print_line(struct listing *listing, const char *item, const char *verdict,
+                       const char *details)
+{
+    if (listing->heading)
+        printf("%s%s\n", listing->rows ? "\n" : "", listing->heading);
+    listing->heading = NULL;
+    listing->rows++;
+    listing->named |= strcasecmp(item, text_string(&listing->words)) == 0;
+    printf("  %-*s %-3s  %s\n", listing->width, item, verdict, details);
+}
+
+static int resolve(struct listing *listing, const char *item, struct resolved *resolved,
+                   struct text *why)
+{
+    return resolve_item(&listing->counting->catalog, &listing->counting->probe,
+                        (struct span){item, strlen(item)}, resolved, why);
+}
+
+static void print_resolved(struct listing *listing, const char *item, struct resolved *resolved,
+                           const char *details)
+{
+    struct text ignored = {0};
+    bool countable = !resolve_countable(&listing->counting->probe, resolved, &ignored);
+
+    if (countable || !listing->countable_only)
+        print_line(listing, item, countable ? "yes" : "no", details);
+    text_free(&ignored);
+}
 
 // Prints the item and whether it can be counted, unless it is filtered out or no valid item.
 static void print_row(struct listing *listing, const char *item, const char *details)
@@ -25,20 +92,10 @@ static void print_row(struct listing *listing, const char *item, const char *det
     struct resolved resolved;
     struct text ignored = {0};
 
-    if (!strcasestr(item, listing->filter) && !strcasestr(details, listing->filter))
+    if (!matches(listing, item, details))
         return;
-    bool valid = !resolve_item(&listing->counting->catalog, &listing->counting->probe,
-                               (struct span){item, strlen(item)}, &resolved, &ignored);
-    if (valid) {
-        bool countable = !resolve_countable(&listing->counting->probe, &resolved, &ignored);
-
-        if (listing->heading)
-            printf("%s%s\n", listing->rows ? "\n" : "", listing->heading);
-        listing->heading = NULL;
-        listing->rows++;
-        printf("  %-*s %-3s  %s\n", strstr(item, "::") ? 52 : 13, item, countable ? "yes" : "no",
-               details);
-    }
+    if (!resolve(listing, item, &resolved, &ignored))
+        print_resolved(listing, item, &resolved, details);
     resolve_free(&resolved);
     text_free(&ignored);
     catalog_prune(&listing->counting->catalog);
@@ -57,7 +114,7 @@ static void list_preset(struct listing *listing, struct event *event)
             definition_of_preset((int)event->id, machine, machine->cores[kind]);
 
         if (definition) {
-            text_add(&details, "\n%21s%s%s= ", "",
+            text_add(&details, "\n%23s%s%s= ", "",
                      machine_hybrid(machine) ? machine->cores[kind]->name : "",
                      machine_hybrid(machine) ? " " : "");
             definition_describe(definition, &details);
@@ -109,33 +166,186 @@ static void list_native(const struct table_entry *entry, void *listing)
     text_free(&details);
 }
 
-int list_events(struct service *service, const char *filter)
+static void describe_pmu(const struct machine *machine, const struct pmu *pmu, const char *family,
+                         struct text *out)
 {
-    struct listing listing = {&service->counting, filter, NULL, 0};
-    struct text notes = {0};
+    static const char *const kinds[] = {[PMU_SOFTWARE] = "the kernel's own events",
+                                        [PMU_CORE] = "the cores' counters",
+                                        [PMU_PERCPU] = "counted on each CPU",
+                                        [PMU_SHARED] = "shared, read on CPUs "};
+    struct directory fields = sysfs_list(pmu, FIELDS);
+    unsigned units = 0;
 
-    listing.heading = "Presets (countable here, category, description, definition):";
+    for (size_t i = 0; i < machine->pmu_count; i++)
+        units += pmu_in_family(machine->pmus[i], family);
+    text_add(out, "PMU: %s", kinds[pmu->kind]);
+    if (pmu->kind == PMU_SHARED)
+        cpuset_format(&pmu->cpus, out);
+    if (strcmp(family, pmu->name) != 0)
+        text_add(out, "; %u in all, from %s on", units, pmu->name);
+    text_add(out, "; terms: config");
+    for (int i = 0; i < fields.count; i++)
+        text_add(out, " %s", fields.entries[i]->d_name);
+    sysfs_list_free(&fields);
+}
+
+static void list_pmu(struct listing *listing, const struct pmu *pmu, const char *family)
+{
+    struct text item = {0}, details = {0};
+
+    text_add(&item, "%s/.../", family);
+    describe_pmu(listing->counting->machine, pmu, family, &details);
+    if (matches(listing, text_string(&item), text_string(&details)))
+        print_line(listing, text_string(&item), "", text_string(&details));
+    text_free(&item);
+    text_free(&details);
+}
+
+static void list_alias(struct listing *listing, const struct pmu *pmu, const char *family,
+                       const char *name)
+{
+    struct text item = {0};
+    struct alias alias;
+
+    if (!sysfs_alias(pmu, name, &alias))
+        return;
+    text_add(&item, "%s/%s", family, name);
+    // A term that the user must supply is shown with 0.
+    for (const char *term = text_string(&alias.terms); *term; term += *term == ',') {
+        size_t length = strcspn(term, ",");
+
+        if (length && term[length - 1] == '?')
+            text_add(&item, ",%.*s0", (int)length - 1, term);
+        term += length;
+    }
+    text_add(&item, "/");
+    if (alias.scale != 0)
+        text_add(&alias.terms, "; one count is %g%s%s", alias.scale, *alias.unit ? " " : "",
+                 alias.unit);
+    print_row(listing, text_string(&item), text_string(&alias.terms));
+    text_free(&alias.terms);
+    text_free(&item);
+}
+
+static void list_aliases(struct listing *listing, const struct pmu *pmu, const char *family)
+{
+    struct directory aliases = sysfs_list(pmu, ALIASES);
+
+    for (int i = 0; i < aliases.count; i++)
+        list_alias(listing, pmu, family, aliases.entries[i]->d_name);
+    sysfs_list_free(&aliases);
+}
+
+static void each_family(struct listing *listing,
+                        void list(struct listing *, const struct pmu *, const char *))
+{
+    const struct machine *machine = listing->counting->machine;
+    char family[PMU_NAME_MAX];
+
+    for (size_t i = 0; i < machine->pmu_count; i++)
+        if (sysfs_heads_family(machine, machine->pmus[i], family))
+            list(listing, machine->pmus[i], family);
+}
+
+// A name that several PMUs have is shown with each.
+static void list_perf_entries(struct listing *listing)
+{
+    struct perf_entries entries = perflist_entries();
+    const struct perf_entry *first = entries.first;
+
+    for (size_t i = 0; i < entries.count; i++) {
+        struct text item = {0}, details = {0};
+        bool several = (i && !strcmp(first[i].name, first[i - 1].name)) ||
+                       (i + 1 < entries.count && !strcmp(first[i].name, first[i + 1].name));
+
+        if (several)
+            text_add(&item, "%s/%s/", first[i].pmu, first[i].name);
+        else
+            text_add(&item, "%s", first[i].name);
+        text_add(&details, "%s: %s", first[i].pmu, first[i].description);
+        print_row(listing, text_string(&item), text_string(&details));
+        text_free(&item);
+        text_free(&details);
+    }
+}
+
+// No list can hold every spelling, so the words are also tried as a store would try them.
+static void list_as_item(struct listing *listing, struct text *why)
+{
+    const char *item = text_string(&listing->words), *rest = item;
+    struct resolved resolved = {0};
+    struct text details = {0};
+    struct span span;
+
+    if (!listing->named && selection_next(&rest, &span) && span.start == item && !*rest &&
+        !resolve(listing, item, &resolved, why)) {
+        for (size_t i = 0; !resolved.everything && i < resolved.count; i++)
+            text_add(&details, "%s%s", i ? " " : "", resolved.events[i]->name);
+        print_resolved(listing, item, &resolved,
+                       resolved.everything ? "every preset" : text_string(&details));
+    }
+    resolve_free(&resolved);
+    text_free(&details);
+}
+
+static void list_sections(struct listing *listing)
+{
+    begin_section(listing, NARROW, "Presets (countable here, category, description, definition):");
     for (int preset = 0; preset < PRESET_COUNT; preset++)
-        list_preset(&listing, service->counting.catalog.events[preset]);
-    listing.heading = "Groups (any member countable here, purpose, members):";
+        list_preset(listing, listing->counting->catalog.events[preset]);
+    begin_section(listing, NARROW, "Groups (any member countable here, purpose, members):");
     for (size_t i = 0; i < topic_count; i++)
-        list_topic(&listing, &topics[i]);
-    listing.heading = "Kernel events (countable here, other names):";
+        list_topic(listing, &topics[i]);
+    begin_section(listing, WIDE, "Kernel events (countable here, other names):");
     for (size_t i = 0; i < kernel_event_count; i++)
-        list_kernel_event(&listing, &kernel_events[i]);
-    listing.heading = "Native events and their unit masks (countable here, description):";
-    tables_walk(true, list_native, &listing);
+        list_kernel_event(listing, &kernel_events[i]);
+    begin_section(listing, 2 * NARROW, "PMUs (kind, terms):");
+    each_family(listing, list_pmu);
+    begin_section(listing, WIDE, "Events of sysfs (countable here, code):");
+    each_family(listing, list_aliases);
+    begin_section(listing, WIDE,
+                  "Events of libpfm4, and unit masks (countable here, description):");
+    tables_walk(true, list_native, listing);
+    tables_walk_uncore(list_native, listing);
+    begin_section(listing, WIDE, "Events of perf's tables (countable here, PMU, description):");
+    list_perf_entries(listing);
+}
+
+static void explain_nothing(const struct listing *listing, const struct text *why, struct text *out)
+{
+    text_add(out, "nothing%s matches \"", listing->countable_only ? " countable" : "");
+    text_add_escaped(out, text_string(&listing->words), listing->words.length);
+    text_add(out, "\"%s%s", why->length ? "; as an item: " : "", text_string(why));
+}
+
+int list_events(struct service *service, char *const *words, size_t count, bool countable_only)
+{
+    struct listing listing = {.counting = &service->counting, .countable_only = countable_only};
+    struct text notes = {0}, why = {0};
+
+    // PCP's parser of options stops at the first word.
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(words[i], "--countable") == 0)
+            listing.countable_only = true;
+        else
+            text_add(&listing.words, "%s%s", listing.words.length ? " " : "", words[i]);
+    perflist_load(service->counting.machine);
+    list_sections(&listing);
+    begin_section(&listing, NARROW, "As an item (countable here, what it selects):");
+    list_as_item(&listing, &why);
 
     if (listing.rows) {
         report_limits(service, "\nNote: ", &notes);
+        if (!sysfs_lacks_core(service->counting.machine))
+            perflist_explain(notes.length ? "\nNote: " : "", &notes);
     } else {
-        text_add(&notes, "nothing matches \"");
-        text_add_escaped(&notes, filter, strlen(filter));
-        text_add(&notes, "\"");
+        explain_nothing(&listing, &why, &notes);
     }
     fflush(stdout);
     if (notes.length)
         fprintf(stderr, "Note: %s\n", text_string(&notes));
     text_free(&notes);
+    text_free(&why);
+    text_free(&listing.words);
     return listing.rows ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -7,10 +7,12 @@
 
 enum { LEVEL_USER = 1, LEVEL_KERNEL = 2, LEVEL_HYPERVISOR = 4 };
 
-// When an event counts. Zeroed, it follows the domain and leaves guests out.
+// When an event counts. Zeroed, it follows the settings `domain` and `guests`.
 struct scope {
     unsigned levels; // LEVEL_ bits; 0 follows the domain
-    bool guest, no_host;
+    bool guest;      // inside guests, whatever the setting
+    bool no_guest;   // never inside guests, whatever the setting
+    bool no_host;    // only together with `guest`
 };
 
 struct encoding {

@@ -2,7 +2,7 @@
 #include "events/kernel.h"
 
 #include <linux/perf_event.h>
-#include <strings.h>
+#include <string.h>
 
 #include "base/alloc.h"
 #include "base/word.h"
@@ -63,6 +63,51 @@ const struct kernel_event kernel_events[] = {
 
 const size_t kernel_event_count = COUNT_OF(kernel_events);
 
+// perf takes a cache's name and then an operation, a result or both, each in several spellings.
+// The rows are in the order of the kernel's numbers.
+static const char *const caches[] = {"l1-dcache l1-d l1d l1-data",
+                                     "l1-icache l1-i l1i l1-instruction",
+                                     "llc l2",
+                                     "dtlb d-tlb data-tlb",
+                                     "itlb i-tlb instruction-tlb",
+                                     "branch bpu btb bpc",
+                                     "node"};
+static const char *const operations[] = {"load loads read", "store stores write",
+                                         "prefetch prefetches speculative-read speculative-load"};
+static const char *const results[] = {"refs reference ops access", "misses miss"};
+
+// Moves `name` past a spelling and its hyphen, and returns that one's row; -1 if none leads it.
+static int take_part(const char **name, const char *const *rows, size_t count)
+{
+    for (size_t row = 0; row < count; row++)
+        for (const char *word = rows[row]; *word; word += *word == ' ') {
+            size_t length = strcspn(word, " ");
+
+            if (strncasecmp(*name, word, length) == 0 && strchr("-", (*name)[length])) {
+                *name += length + ((*name)[length] && (*name)[length + 1]);
+                return (int)row;
+            }
+            word += length;
+        }
+    return -1;
+}
+
+static const struct kernel_event *find_cache_event(const char *name)
+{
+    int cache = take_part(&name, caches, COUNT_OF(caches));
+    int operation = take_part(&name, operations, COUNT_OF(operations));
+    int result = take_part(&name, results, COUNT_OF(results));
+
+    if (operation < 0)
+        operation = take_part(&name, operations, COUNT_OF(operations));
+    // A cache's name alone, such as L1D, is left to the processor's tables.
+    if (cache < 0 || *name || (operation < 0 && result < 0))
+        return NULL;
+    int config = cache | (operation < 0 ? 0 : operation) << 8 | (result < 0 ? 0 : result) << 16;
+    return kernel_event_encoded(
+        &(struct encoding){.type = PERF_TYPE_HW_CACHE, .config = (uint64_t)config});
+}
+
 const struct kernel_event *kernel_event_find(const char *name)
 {
     const char *unprefixed = word_after(name, KERNEL_PMU);
@@ -74,7 +119,7 @@ const struct kernel_event *kernel_event_find(const char *name)
         if (strcasecmp(name, event->name) == 0 || strcasecmp(name, event->spelling) == 0 ||
             (event->alias && strcasecmp(name, event->alias) == 0))
             return event;
-    return NULL;
+    return find_cache_event(name);
 }
 
 const struct kernel_event *kernel_event_encoded(const struct encoding *encoding)

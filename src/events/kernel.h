@@ -20,6 +20,6 @@ struct kernel_event {
 extern const struct kernel_event kernel_events[];
 extern const size_t kernel_event_count;
 
-// Takes the name, the alias or libpfm4's spelling, in any letter case and with or without perf::.
+// Takes any of perf's names for it or libpfm4's, in any letter case and with or without perf::.
 const struct kernel_event *kernel_event_find(const char *name);
 const struct kernel_event *kernel_event_encoded(const struct encoding *encoding);

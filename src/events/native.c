@@ -10,9 +10,11 @@
 
 #include "base/alloc.h"
 #include "base/word.h"
-#include "events/kernel.h"
+#include "events/generation.h"
 #include "events/modifiers.h"
 #include "events/selection.h"
+#include "events/slashed.h"
+#include "events/sysfs.h"
 #include "events/tables.h"
 
 #define RAW_PMU "perf_raw"
@@ -20,29 +22,35 @@
 // An instance name must make an item again, with a run of CPUs after it.
 enum { NAME_LIMIT = ITEM_MAX - (sizeof "@8190-8191" - 1), PMU_TYPE_SHIFT = 32 };
 
-// Each way to resolve a name fills in a native whose strings still lack the scope.
-
-static int from_kernel(const struct kernel_event *event, struct native *native)
+struct native native_of_kernel(const struct kernel_event *event)
 {
     struct text name = {0}, spelling = {0};
 
     text_add(&name, KERNEL_PMU "%s", event->name);
     text_add(&spelling, KERNEL_PMU "%s", event->spelling);
-    *native = (struct native){.name = text_take(&name),
-                              .spelling = text_take(&spelling),
-                              .encoding = {.type = event->type, .config = event->config}};
-    return 1;
+    return (struct native){.name = text_take(&name),
+                           .spelling = text_take(&spelling),
+                           .encoding = {.type = event->type, .config = event->config}};
 }
+
+void native_spell_raw(struct native *native)
+{
+    const struct encoding *encoding = &native->encoding;
+    struct text spelling = {0};
+
+    if (encoding->type != PERF_TYPE_RAW || encoding->config1 || encoding->config2)
+        return;
+    text_add(&spelling, RAW_PMU "::r%" PRIx64, encoding->config);
+    native->spelling = text_take(&spelling);
+}
+
+// Each way to resolve a name fills in natives that still lack the scope, and returns their number.
 
 static bool parse_raw_code(const char *text, uint64_t *code)
 {
-    const char *digits = word_after(text, "r");
+    const char *digits = word_after(text, "r0x") ? text + 3 : word_after(text, "r");
 
-    if (!digits)
-        return false;
-    size_t length = strspn(digits, "0123456789abcdefABCDEF");
-    *code = strtoull(digits, NULL, 16);
-    return length >= 1 && length <= 16 && !digits[length];
+    return digits && selection_hex(digits, code);
 }
 
 static const char *after_pmu(const char *name, const char *pmu)
@@ -100,29 +108,82 @@ static const char *core_of_table(const struct machine *machine, const char *spel
     return NULL;
 }
 
+static const struct pmu *unit_of_type(const struct machine *machine, uint32_t type)
+{
+    for (size_t i = 0; i < machine->pmu_count; i++)
+        if (machine->pmus[i]->type == type && machine->pmus[i]->kind == PMU_SHARED)
+            return machine->pmus[i];
+    return NULL;
+}
+
+// libpfm4 has a table for each unit, and takes a name without one for the first unit's. Here, as in
+// perf, that is the sum over all.
+static int from_uncore(const struct machine *machine, const char *name, struct table_code *code,
+                       struct native *native, struct text *why)
+{
+    const struct pmu *unit = unit_of_type(machine, code->encoding.type);
+    const char *spelling = text_string(&code->spelling);
+    char family[PMU_NAME_MAX];
+    struct text slashed = {0};
+
+    if (!unit)
+        return text_fail(why, -ENODEV, TABLES_NO_PMU "; see pmdapapi --list");
+    sysfs_family_of(unit, family);
+    bool alone = strstr(name, "::") || strcmp(family, unit->name) == 0;
+    const char *event = strstr(spelling, "::") + 2;
+    text_add(&slashed, "%s/name=%.*s", alone ? unit->name : family,
+             (int)strspn(event, WORD_CHARACTERS ":"), event);
+    text_add(&slashed, ",config=0x%" PRIx64, code->encoding.config);
+    if (code->encoding.config1 || code->encoding.config2)
+        text_add(&slashed, ",config1=0x%" PRIx64 ",config2=0x%" PRIx64, code->encoding.config1,
+                 code->encoding.config2);
+    text_add(&slashed, "/");
+    int count = slashed_resolve(machine, text_string(&slashed), WITHOUT_PERF, native, why);
+    if (count > 0 && alone) {
+        free(native->name);
+        native->name = text_take(&code->spelling);
+    }
+    text_free(&slashed);
+    return count;
+}
+
+static int from_core(const struct machine *machine, struct table_code *code, struct native *native,
+                     struct text *why)
+{
+    const struct kernel_event *generic = kernel_event_encoded(&code->encoding);
+    const struct generation *generation = generation_of(&machine->processor);
+    const char *spelling = text_string(&code->spelling);
+    const char *core = core_of_table(machine, spelling, code->encoding.type);
+
+    if (generic) {
+        *native = native_of_kernel(generic);
+        return 1;
+    }
+    if (!core)
+        return refuse_kindless(machine, "libpfm4 does not say which cores have it", why);
+    if (generation && after_pmu(spelling, generation->older_table))
+        return text_fail(why, -EOPNOTSUPP,
+                         "libpfm4 takes this processor for an older one; use perf's name for the "
+                         "event, or install a newer libpfm4");
+    *native = (struct native){.name = alloc_string(spelling), .encoding = code->encoding};
+    snprintf(native->pmu, sizeof native->pmu, "%s", core);
+    if (code->corrected)
+        native_spell_raw(native);
+    else
+        native->spelling = text_take(&code->spelling);
+    return 1;
+}
+
 static int from_table(const struct machine *machine, const char *name, struct native *native,
                       struct text *why)
 {
-    struct text spelling = {0};
-    struct encoding encoding;
-    int result = tables_encode(name, &encoding, &spelling, why);
+    struct table_code code;
+    int result = tables_encode(name, &code, why);
 
-    if (!result) {
-        const struct kernel_event *generic = kernel_event_encoded(&encoding);
-        const char *core = core_of_table(machine, text_string(&spelling), encoding.type);
-
-        if (generic) {
-            result = from_kernel(generic, native);
-        } else if (!core) {
-            result = refuse_kindless(machine, "libpfm4 does not say which cores have it", why);
-        } else {
-            *native = (struct native){.spelling = text_take(&spelling), .encoding = encoding};
-            snprintf(native->pmu, sizeof native->pmu, "%s", core);
-            native->name = alloc_string(native->spelling);
-            result = 1;
-        }
-    }
-    text_free(&spelling);
+    if (!result)
+        result = code.uncore ? from_uncore(machine, name, &code, native, why)
+                             : from_core(machine, &code, native, why);
+    text_free(&code.spelling);
     return result;
 }
 
@@ -151,8 +212,10 @@ static int from_anywhere(const struct machine *machine, const char *name,
 {
     const struct kernel_event *event = kernel_event_find(name);
 
-    if (event)
-        return from_kernel(event, found);
+    if (event) {
+        found[0] = native_of_kernel(event);
+        return 1;
+    }
     int count = from_raw(machine, name, found, why);
     if (count != -ENOENT)
         return count;
@@ -161,60 +224,115 @@ static int from_anywhere(const struct machine *machine, const char *name,
     return from_table(machine, name, found, why);
 }
 
-static void give_scope(struct native *native, const struct scope *scope)
+// Before family 15h, AMD's cores count their node's events 0xe0 to 0xff, which the kernel also uses
+// for its generic node events. Every core of the node then reads the same traffic.
+static bool is_northbridge(const struct native *native, const struct processor *processor)
 {
-    struct text name = {0}, spelling = {0};
+    const struct encoding *encoding = &native->encoding;
 
-    text_add(&name, "%s", native->name);
-    modifiers_name(scope, &name);
-    text_add(&spelling, "%s", native->spelling);
-    modifiers_spell(scope, &spelling);
-    native_free(native);
-    native->name = text_take(&name);
-    native->spelling = text_take(&spelling);
-    native->encoding.scope = *scope;
-    word_lower(native->name);
+    if (processor->vendor != VENDOR_AMD || processor->family >= 0x15 || native->pmu[0])
+        return false;
+    if (encoding->type == PERF_TYPE_HW_CACHE)
+        return (encoding->config & 0xff) == PERF_COUNT_HW_CACHE_NODE;
+    return encoding->type == PERF_TYPE_RAW && (encoding->config & 0xe0) == 0xe0;
 }
 
-int native_resolve(const struct machine *machine, const char *name, struct native found[CORES_MAX],
-                   struct text *why)
+static int check(struct native *native, const struct machine *machine, struct text *why)
+{
+    const struct pmu *pmu = sysfs_first_of(machine, native->pmu);
+    const struct scope *scope = &native->encoding.scope;
+
+    if (is_northbridge(native, &machine->processor))
+        return text_fail(why, -EOPNOTSUPP,
+                         "it is an event of the northbridge, which every core of a node counts "
+                         "whole, so a sum would multiply it; use pmdaperfevent's node option");
+    if (!pmu || pmu_takes_exclusions(pmu))
+        return modifiers_fit(&native->encoding, why);
+    if (scope->levels || scope->guest || scope->no_guest)
+        return text_fail(why, -EINVAL,
+                         "%s counts in all modes, guests too, and takes no modifier; leave it out",
+                         native->pmu);
+    return 0;
+}
+
+static void add_scope(char **string, void spell(const struct scope *, struct text *),
+                      const struct scope *scope)
+{
+    struct text text = {0};
+
+    text_add(&text, "%s", *string);
+    spell(scope, &text);
+    free(*string);
+    *string = text_take(&text);
+}
+
+int native_finish(struct native *native, const struct machine *machine, struct text *why)
+{
+    const struct scope *scope = &native->encoding.scope;
+    int error = check(native, machine, why);
+
+    word_lower(native->name);
+    add_scope(&native->name, strchr(native->name, '/') ? modifiers_letters : modifiers_name, scope);
+    if (native->spelling)
+        add_scope(&native->spelling, modifiers_spell, scope);
+    if (!error && strlen(native->name) > NAME_LIMIT)
+        error = text_fail(why, -E2BIG, "its full name is over the limit of %d bytes", NAME_LIMIT);
+    if (error)
+        native_free(native);
+    return error;
+}
+
+static int from_plain_name(const struct machine *machine, const char *name,
+                           struct native found[CORES_MAX], struct text *why)
 {
     struct text rest = {0};
     struct scope scope;
-    bool too_long = false;
     int count = modifiers_split(name, &rest, &scope, why);
 
     if (!count)
         count = from_anywhere(machine, text_string(&rest), found, why);
     text_free(&rest);
-    for (int i = 0; i < count; i++) {
-        give_scope(&found[i], &scope);
-        too_long |= strlen(found[i].name) > NAME_LIMIT;
-    }
-    if (!too_long)
-        return count;
     for (int i = 0; i < count; i++)
+        found[i].encoding.scope = scope;
+    return count;
+}
+
+int native_resolve(const struct machine *machine, const char *name, struct native found[CORES_MAX],
+                   struct text *why)
+{
+    int error = 0, count = strchr(name, '/')
+                               ? slashed_resolve(machine, name, WITHOUT_PERF, found, why)
+                               : from_plain_name(machine, name, found, why);
+
+    for (int i = 0; !error && i < count; i++)
+        error = native_finish(&found[i], machine, why);
+    for (int i = 0; error && i < count; i++)
         native_free(&found[i]);
-    return text_fail(why, -E2BIG, "its full name is over the limit of %d bytes", NAME_LIMIT);
+    return error ? error : count;
+}
+
+static bool is_generic(const struct encoding *encoding)
+{
+    return encoding->type == PERF_TYPE_HARDWARE || encoding->type == PERF_TYPE_HW_CACHE;
+}
+
+static bool belongs(const struct native *native, const struct pmu *pmu)
+{
+    if (native->pmu[0])
+        return pmu_in_family(pmu, native->pmu);
+    return pmu->kind == (encoding_is_hardware(&native->encoding) ? PMU_CORE : PMU_SOFTWARE);
 }
 
 bool native_specialise(struct native *native, const struct machine *machine, const struct pmu *pmu)
 {
     struct encoding *encoding = &native->encoding;
 
-    if (native->pmu[0]) {
-        if (!pmu_in_family(pmu, native->pmu))
-            return false;
-        if (pmu->kind != PMU_CORE)
-            encoding->type = pmu->type;
-        return true;
-    }
-    if (pmu->kind != (encoding_is_hardware(encoding) ? PMU_CORE : PMU_SOFTWARE))
+    if (!belongs(native, pmu))
         return false;
-    if (!machine_hybrid(machine) || pmu->kind == PMU_SOFTWARE)
+    if (pmu->kind == PMU_CORE && !machine_hybrid(machine))
         return true;
     // Arm's kernels find a generic event's PMU by its CPU, and the older ones refuse to be told.
-    if (encoding->type == PERF_TYPE_RAW)
+    if (pmu->kind != PMU_CORE || !is_generic(encoding))
         encoding->type = pmu->type;
     else if (word_after(pmu->name, "cpu_"))
         encoding->config |= (uint64_t)pmu->type << PMU_TYPE_SHIFT;
@@ -223,7 +341,13 @@ bool native_specialise(struct native *native, const struct machine *machine, con
 
 bool native_equal(const struct native *a, const struct native *b)
 {
-    return strcmp(a->pmu, b->pmu) == 0 && encoding_equal(&a->encoding, &b->encoding);
+    struct encoding first = a->encoding;
+
+    // A PMU's type changes when its module is loaded again.
+    if (a->pmu[0] && first.type >= PERF_TYPE_MAX && b->encoding.type >= PERF_TYPE_MAX)
+        first.type = b->encoding.type;
+    return strcmp(a->pmu, b->pmu) == 0 && encoding_equal(&first, &b->encoding) &&
+           a->scale == b->scale;
 }
 
 struct native native_copy(const struct native *native)

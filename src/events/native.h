@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "events/encoding.h"
+#include "events/kernel.h"
 #include "host/machine.h"
 
 enum { UNIT_MAX = 32 };
@@ -21,9 +21,15 @@ struct native {
 };
 
 // Returns how many natives `name` stands for: on a hybrid processor, one from each table that has
-// it. Fails with -ENOENT, and nothing in `why`, for an unknown name.
+// it. Fails with -ENOENT, and nothing in `why`, for an unknown name. It never runs perf; for the
+// names that users give, see search.h.
 int native_resolve(const struct machine *machine, const char *name, struct native found[CORES_MAX],
                    struct text *why);
+// Completes a native whose scope is in its encoding alone, or frees it and says why it is refused.
+int native_finish(struct native *native, const struct machine *machine, struct text *why);
+struct native native_of_kernel(const struct kernel_event *event);
+// Gives a core event the spelling of its raw code, if libpapi can be given all of that.
+void native_spell_raw(struct native *native);
 // Makes the encoding that of one PMU; false if that PMU does not have the event.
 bool native_specialise(struct native *native, const struct machine *machine, const struct pmu *pmu);
 bool native_equal(const struct native *a, const struct native *b);

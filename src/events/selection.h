@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The syntax of a selection: items of the form NAME or NAME@CPUS. Names are not looked up here.
+// The syntax of a selection: items of the form NAME or {NAME,...}:MODIFIERS, each perhaps with
+// @CPUS. Names are not looked up here.
 #pragma once
 
 #include <stdbool.h>
 
 #include "base/cpuset.h"
 
+#define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
+
+// In braces, the limit is for each member, and for what follows them.
 enum { ITEM_MAX = 255 };
 
 // Where an item stands in a selection.
@@ -15,7 +19,8 @@ struct span {
 };
 
 struct item {
-    char name[ITEM_MAX + 1];
+    struct span members;     // what stands in its braces; `start` is NULL without them
+    char name[ITEM_MAX + 1]; // with braces, the modifiers after them
     bool has_cpus;
     struct cpuset cpus;
 };
@@ -25,3 +30,5 @@ bool selection_next(const char **cursor, struct span *span);
 int selection_parse_item(struct item *item, struct span span, struct text *why);
 // Adds NAME, or NAME@CPUS unless `cpus` is NULL: as several items if one would be too long.
 void selection_add(struct text *selection, const char *name, const struct cpuset *cpus);
+// Whether the whole of `digits` is a code of up to 64 bits in hexadecimal.
+bool selection_hex(const char *digits, uint64_t *code);

@@ -3,7 +3,10 @@
 #pragma once
 
 #include "base/text.h"
+#include "host/machine.h"
 
 // Both add the cause, with the nearest known name, and return -ENOENT.
-int spelling_unknown_event(const char *name, struct text *why);
+int spelling_unknown_event(const struct machine *machine, const char *name, struct text *why);
 int spelling_unknown_topic(const char *name, struct text *why);
+// Returns -ENODEV, or -EPERM for a PMU that is there but does not count.
+int spelling_unknown_pmu(const struct machine *machine, const char *name, struct text *why);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "events/tables.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <perfmon/pfmlib_perf_event.h>
 #include <stdlib.h>
@@ -9,6 +10,8 @@
 #include "base/alloc.h"
 #include "base/nearest.h"
 #include "base/word.h"
+#include "events/corrections.h"
+#include "events/modifiers.h"
 
 #define ARCHITECTURAL "ix86arch"
 #define OS PFM_OS_PERF_EVENT_EXT
@@ -86,22 +89,45 @@ static void walk_attributes(const pfm_event_info_t *event, bool masks_only,
     }
 }
 
+static void walk_table(const pfm_pmu_info_t *pmu, bool masks, table_visitor *visit, void *context)
+{
+    pfm_event_info_t event;
+
+    for (int index = pmu->first_event; index >= 0; index = pfm_get_event_next(index)) {
+        if (!event_info(index, &event))
+            continue;
+        struct table_entry entry = {pmu->name, event.name, NULL, event.desc};
+        visit(&entry, context);
+        if (masks)
+            walk_attributes(&event, true, entry, visit, context);
+    }
+}
+
 void tables_walk(bool masks, table_visitor *visit, void *context)
 {
     const char *names[TABLES_MAX];
     size_t count = tables_present(names);
-    pfm_event_info_t event;
     pfm_pmu_info_t pmu;
 
     for (size_t i = 0; i < count && pmu_named(names[i], &pmu); i++)
-        for (int index = pmu.first_event; index >= 0; index = pfm_get_event_next(index)) {
-            if (!event_info(index, &event))
-                continue;
-            struct table_entry entry = {pmu.name, event.name, NULL, event.desc};
-            visit(&entry, context);
-            if (masks)
-                walk_attributes(&event, true, entry, visit, context);
-        }
+        walk_table(&pmu, masks, visit, context);
+}
+
+void tables_walk_uncore(table_visitor *visit, void *context)
+{
+    const char *last = "";
+    pfm_pmu_info_t pmu;
+
+    for (int id = 0; id < PMU_IDS; id++) {
+        if (!pmu_info(id, &pmu) || !pmu.is_present || pmu.type != PFM_PMU_TYPE_UNCORE)
+            continue;
+        size_t stem = strlen(pmu.name);
+        while (stem && isdigit((unsigned char)pmu.name[stem - 1]))
+            stem--;
+        if (strncmp(pmu.name, last, stem) != 0)
+            walk_table(&pmu, true, visit, context);
+        last = pmu.name;
+    }
 }
 
 // Returns libpfm4's index of the event, or its error. `full` may be NULL.
@@ -157,26 +183,14 @@ static bool respell(char *full, const struct encoding *encoding, struct text *sp
     return spelling->length <= SPELLING_MAX;
 }
 
-static int refuse_uncore(struct text *why)
-{
-    return text_fail(why, -EPERM,
-                     "an uncore event belongs to a whole socket, and a count per CPU would "
-                     "multiply it; count it with pmdaperfevent");
-}
-
 static int explain_unknown(const char *name, struct text *why)
 {
     pfm_pmu_info_t pmu;
 
-    if (word_after(name, "unc_") || strcasestr(name, "::unc_"))
-        return refuse_uncore(why);
-    if (!strstr(name, "::") || !pmu_named(name, &pmu))
+    if (!strstr(name, "::") || !pmu_named(name, &pmu) || pmu.is_present ||
+        (!is_core(&pmu) && pmu.type != PFM_PMU_TYPE_UNCORE))
         return -ENOENT;
-    if (pmu.type == PFM_PMU_TYPE_UNCORE)
-        return refuse_uncore(why);
-    if (pmu.is_present || !is_core(&pmu))
-        return -ENOENT;
-    return text_fail(why, -ENODEV, "%s is the table of another processor; see pmdapapi --list",
+    return text_fail(why, -EOPNOTSUPP, "%s is the table of another processor; see pmdapapi --list",
                      pmu.name);
 }
 
@@ -200,6 +214,8 @@ static bool blame_attribute(const pfm_event_info_t *event, char *attributes, str
         struct attribute_search search = {.nearest.word = strsep(&attribute, "=")};
 
         walk_attributes(event, false, (struct table_entry){0}, compare_attribute, &search);
+        if (!search.found && modifiers_blame(search.nearest.word, why))
+            return true;
         if (!search.found) {
             text_add(why, "%s has no unit mask or modifier %s", event->name, search.nearest.word);
             nearest_suggest(&search.nearest, why);
@@ -209,53 +225,105 @@ static bool blame_attribute(const pfm_event_info_t *event, char *attributes, str
     return false;
 }
 
+static bool is_uncore(const pfm_event_info_t *event)
+{
+    pfm_pmu_info_t pmu;
+
+    return pmu_info((int)event->pmu, &pmu) && pmu.type == PFM_PMU_TYPE_UNCORE;
+}
+
 static int explain_refusal(const char *name, int error, struct text *why)
 {
     char *copy = alloc_string(name), *table_end = strstr(copy, "::");
     char *attributes = table_end ? table_end + 2 : copy;
     pfm_event_info_t event;
+    int result = -EINVAL;
 
     strsep(&attributes, ":");
+    bool known = event_info(pfm_find_event(copy), &event);
     if (error == PFM_ERR_UMASK)
         text_add(why, "it needs a unit mask");
-    else if (error != PFM_ERR_ATTR || !event_info(pfm_find_event(copy), &event) ||
-             !blame_attribute(&event, attributes, why))
+    else if (error == PFM_ERR_NOTSUPP && known && is_uncore(&event))
+        result = text_fail(why, -ENODEV, TABLES_NO_PMU);
+    else if (error != PFM_ERR_ATTR || !known || !blame_attribute(&event, attributes, why))
         text_add(why, "libpfm4 refuses it: %s", pfm_strerror(error));
     free(copy);
-    return text_fail(why, -EINVAL, "; see pmdapapi --list");
+    return text_fail(why, result, "; see pmdapapi --list");
 }
 
-static int check_class(int index, const struct encoding *encoding, pfm_pmu_info_t *pmu,
-                       struct text *why)
-{
-    pfm_event_info_t event;
-
-    if (encoding->type == PERF_TYPE_TRACEPOINT)
-        return text_fail(why, -EPERM, "tracepoints are refused; count them with pmdabpftrace");
-    if (!event_info(index, &event) || !pmu_info((int)event.pmu, pmu))
-        return -ENOENT;
-    return pmu->type == PFM_PMU_TYPE_UNCORE ? refuse_uncore(why) : 0;
-}
-
-int tables_encode(const char *name, struct encoding *encoding, struct text *spelling,
-                  struct text *why)
+// Adds those of the name's attributes that are not unit masks.
+static void add_modifiers(const char *name, const pfm_event_info_t *event, struct text *out)
 {
     const char *table_end = strstr(name, "::");
-    char *full = NULL;
-    int index = encode(name, encoding, &full);
-    pfm_pmu_info_t pmu = {0};
+    char *copy = alloc_string(table_end ? table_end + 2 : name), *attributes = copy;
 
+    strsep(&attributes, ":");
+    while (attributes) {
+        struct attribute_search search = {.nearest.word = strsep(&attributes, ":")};
+
+        walk_attributes(event, true, (struct table_entry){0}, compare_attribute, &search);
+        if (!search.found)
+            text_add(out, ":%s", search.nearest.word);
+    }
+    free(copy);
+}
+
+// Puts the vendor's code in the place of libpfm4's, and keeps what the name's modifiers added.
+static int correct(const char *name, const char *table, const pfm_event_info_t *event,
+                   struct table_code *code, struct text *why)
+{
+    const struct correction *correction = correction_find(table, event->name, name);
+    struct text plain = {0};
+    struct encoding wrong;
+    int result = 0;
+
+    if (!correction &&
+        !(correction = correction_find(table, event->name, text_string(&code->spelling))))
+        return 0;
+    text_add(&plain, "%s::%s", table, correction->name);
+    if (encode(text_string(&plain), &wrong, NULL) >= 0)
+        result = correction_apply(correction, &wrong, &code->encoding, why);
+    if (result > 0) {
+        code->corrected = true;
+        text_cut(&code->spelling, 0);
+        text_add(&code->spelling, "%s", text_string(&plain));
+        add_modifiers(name, event, &code->spelling);
+    }
+    text_free(&plain);
+    return result < 0 ? result : 0;
+}
+
+static int complete(const char *name, int index, char *full, struct table_code *code,
+                    struct text *why)
+{
+    const char *table_end = strstr(name, "::");
+    pfm_event_info_t event;
+    pfm_pmu_info_t pmu;
+
+    if (code->encoding.type == PERF_TYPE_TRACEPOINT)
+        return text_fail(why, -EPERM, TABLES_NO_TRACEPOINTS);
+    if (!event_info(index, &event) || !pmu_info((int)event.pmu, &pmu))
+        return -ENOENT;
+    code->uncore = pmu.type == PFM_PMU_TYPE_UNCORE;
+    // For a few events, libpfm4 succeeds without giving a spelling.
+    if (!full || !respell(full, &code->encoding, &code->spelling)) {
+        text_cut(&code->spelling, 0);
+        text_add(&code->spelling, "%s::%s", pmu.name, table_end ? table_end + 2 : name);
+    }
+    return correct(name, pmu.name, &event, code, why);
+}
+
+int tables_encode(const char *name, struct table_code *code, struct text *why)
+{
+    char *full = NULL;
+
+    *code = (struct table_code){0};
+    int index = encode(name, &code->encoding, &full);
     if (index == PFM_ERR_NOTFOUND || index == PFM_ERR_NOINIT)
         return explain_unknown(name, why);
     if (index < 0)
         return explain_refusal(name, index, why);
-
-    int error = check_class(index, encoding, &pmu, why);
-    // For a few events, libpfm4 succeeds without giving a spelling.
-    if (!error && (!full || !respell(full, encoding, spelling))) {
-        text_cut(spelling, 0);
-        text_add(spelling, "%s::%s", pmu.name, table_end ? table_end + 2 : name);
-    }
+    int error = complete(name, index, full, code, why);
     free(full);
     return error;
 }

@@ -3,52 +3,173 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <strings.h>
+#include <string.h>
 
 #include "base/alloc.h"
 #include "base/word.h"
+#include "events/modifiers.h"
+#include "events/search.h"
 #include "events/spelling.h"
+#include "events/sysfs.h"
 #include "events/topics.h"
 
-static void add(struct resolved *resolved, struct event *event)
+// No PMU has so many counters.
+enum { MEMBERS_MAX = 64 };
+
+// One item, while its names are looked up.
+struct resolver {
+    struct catalog *catalog;
+    const struct probe *probe;
+    struct resolved *resolved;
+    unsigned member;
+    struct text *why;
+};
+
+static void add(struct resolver *resolver, struct event *event)
 {
+    struct resolved *resolved = resolver->resolved;
+
     resolved->events = alloc_resize(resolved->events, resolved->count + 1, sizeof(struct event *));
+    resolved->members = alloc_resize(resolved->members, resolved->count + 1, sizeof(unsigned));
+    resolved->members[resolved->count] = resolver->member;
     resolved->events[resolved->count++] = event;
 }
 
-static int add_event(struct catalog *catalog, const struct probe *probe, const char *name,
-                     struct resolved *resolved, struct text *why)
+static int add_event(struct resolver *resolver, const char *name)
 {
+    const struct probe *probe = resolver->probe;
     struct native found[CORES_MAX];
     int preset = preset_find(name);
 
     if (preset >= 0) {
-        add(resolved, catalog->events[preset]);
+        add(resolver, resolver->catalog->events[preset]);
         return 0;
     }
-    int count = native_resolve(probe->machine, name, found, why);
-    if (count < 0)
-        return count == -ENOENT ? spelling_unknown_event(name, why) : count;
+    int count = search_natives(probe->machine, name, probe->deadline, found, resolver->why);
     for (int i = 0; i < count; i++)
-        add(resolved, catalog_native(catalog, found[i]));
-    return 0;
+        add(resolver, catalog_native(resolver->catalog, found[i]));
+    return count < 0 ? count : 0;
 }
 
-static int add_topic(struct catalog *catalog, const struct probe *probe, const char *name,
-                     struct resolved *resolved, struct text *why)
+static const struct portable *portable_named(const char *name)
 {
-    const struct topic *topic = topic_find(name);
+    for (size_t i = 0; i < PORTABLE_COUNT; i++)
+        if (strcasecmp(name, portables[i].name) == 0)
+            return &portables[i];
+    return NULL;
+}
+
+static int add_topic(struct resolver *resolver, const struct topic *topic)
+{
     struct span span;
     int error = 0;
 
-    if (!topic)
-        return spelling_unknown_topic(name, why);
     for (const char *cursor = topic->members; !error && selection_next(&cursor, &span);) {
         char *member = alloc_span(span.start, span.length);
+        const struct portable *portable = portable_named(member);
 
-        error = add_event(catalog, probe, member, resolved, why);
+        if (portable)
+            add(resolver, catalog_portable(resolver->catalog, portable));
+        else
+            error = add_event(resolver, member);
         free(member);
     }
+    return error;
+}
+
+// Only a portable event's full name selects it: topdown.slots alone is one of Intel's natives.
+static const struct topic *topic_of_metric(const char *name)
+{
+    static const char *const prefixes[] = {"papi.percpu.", "papi.persocket.", "papi.percgroup.",
+                                           "papi."};
+    const char *rest = NULL;
+
+    for (size_t i = 0; !rest && i < COUNT_OF(prefixes); i++)
+        rest = word_after(name, prefixes[i]);
+    const struct portable *portable = rest ? portable_named(rest) : NULL;
+    for (size_t i = 0; portable && i < topic_count; i++)
+        if (strstr(topics[i].members, portable->name))
+            return &topics[i];
+    return NULL;
+}
+
+static bool is_everything(const char *name)
+{
+    return strcasecmp(name, "all") == 0;
+}
+
+static int add_name(struct resolver *resolver, const char *name)
+{
+    const char *topic_name = word_after(name, TOPIC_PREFIX);
+    const struct topic *topic = topic_name ? topic_find(topic_name) : topic_of_metric(name);
+    struct resolved *resolved = resolver->resolved;
+
+    resolved->everything = is_everything(name);
+    resolved->some_enough = resolved->everything || topic;
+    for (int preset = 0; resolved->everything && preset < PRESET_COUNT; preset++)
+        add(resolver, resolver->catalog->events[preset]);
+    if (resolved->everything)
+        return 0;
+    if (topic)
+        return add_topic(resolver, topic);
+    return topic_name ? spelling_unknown_topic(topic_name, resolver->why)
+                      : add_event(resolver, name);
+}
+
+// As in perf, the modifiers after the braces are added to the member's own.
+static int add_member(struct resolver *resolver, struct span span, const char *letters)
+{
+    struct text name = {0};
+    struct item item;
+    int error = selection_parse_item(&item, span, resolver->why);
+
+    if (error)
+        return error;
+    if (item.has_cpus)
+        return text_fail(resolver->why, -EINVAL, "put the @ after the braces");
+    if (is_everything(item.name) || word_after(item.name, TOPIC_PREFIX) ||
+        topic_of_metric(item.name))
+        return text_fail(resolver->why, -EINVAL, "braces hold single events; put it outside them");
+    text_add(&name, "%s", item.name);
+    if (*letters)
+        text_add(&name, "%s%s", name.bytes[name.length - 1] == '/' ? "" : ":", letters);
+    error = add_event(resolver, text_string(&name));
+    text_free(&name);
+    return error;
+}
+
+static int add_members(struct resolver *resolver, const char *list, const char *letters)
+{
+    size_t before = resolver->why->length;
+    struct span span;
+
+    for (; selection_next(&list, &span); resolver->member++) {
+        if (resolver->member == MEMBERS_MAX)
+            return text_fail(resolver->why, -E2BIG, "braces hold at most %d events", MEMBERS_MAX);
+        text_add_escaped(resolver->why, span.start, span.length);
+        text_add(resolver->why, ": ");
+        int error = add_member(resolver, span, letters);
+        if (error)
+            return error;
+        text_cut(resolver->why, before);
+    }
+    return resolver->member ? 0 : text_fail(resolver->why, -EINVAL, "the braces are empty");
+}
+
+static int add_bundle(struct resolver *resolver, const struct item *item)
+{
+    char *list = alloc_span(item->members.start, item->members.length);
+    struct text letters = {0};
+    struct scope scope;
+    int error = modifiers_parse(item->name, &scope, resolver->why);
+
+    resolver->resolved->bundle = true;
+    if (!error) {
+        modifiers_letters(&scope, &letters);
+        error = add_members(resolver, list, text_string(&letters));
+    }
+    text_free(&letters);
+    free(list);
     return error;
 }
 
@@ -70,53 +191,119 @@ static int check_cpus(const struct machine *machine, const struct cpuset *cpus, 
     return -ERANGE;
 }
 
+// The family of the one PMU that is no core's, "" for any core PMU, and NULL for the kernel's own
+// events, which take no counter. All kinds of core go together: each counts the members it has.
+static const char *home_of(const struct machine *machine, const struct event *event)
+{
+    if (event->kind != EVENT_NATIVE)
+        return "";
+    const struct pmu *pmu = sysfs_first_of(machine, event->native.pmu);
+    if (pmu)
+        return pmu->kind == PMU_CORE ? "" : event->native.pmu;
+    return encoding_is_hardware(&event->native.encoding) ? "" : NULL;
+}
+
+static int check_bundle(const struct machine *machine, const struct resolved *resolved,
+                        struct text *why)
+{
+    const struct event *first = NULL;
+
+    for (size_t i = 0; i < resolved->count; i++) {
+        const struct event *event = resolved->events[i];
+        const char *home = home_of(machine, event);
+
+        if (home && !first)
+            first = event;
+        else if (home && strcmp(home, home_of(machine, first)) != 0)
+            return text_fail(why, -EINVAL,
+                             "%s and %s are events of different PMUs, which the kernel cannot "
+                             "count as one group; put one outside the braces",
+                             first->name, event->name);
+    }
+    return 0;
+}
+
+static int check_place(const struct probe *probe, const struct resolved *resolved, struct text *why)
+{
+    for (size_t i = 0; !resolved->every_cpu && !resolved->everything && i < resolved->count; i++)
+        if (resolved->events[i]->kind != EVENT_PRESET && probe_shared(probe, resolved->events[i]))
+            return text_fail(why, -EINVAL,
+                             "%s is counted by a unit that several CPUs share, and has no count "
+                             "for one CPU; leave the @ out",
+                             resolved->events[i]->name);
+    return check_cpus(probe->machine, &resolved->cpus, why);
+}
+
 int resolve_item(struct catalog *catalog, const struct probe *probe, struct span span,
                  struct resolved *resolved, struct text *why)
 {
+    struct resolver resolver = {catalog, probe, resolved, 0, why};
     struct item item;
 
     *resolved = (struct resolved){0};
     int error = selection_parse_item(&item, span, why);
     if (error)
         return error;
-    const char *topic = word_after(item.name, TOPIC_PREFIX);
     resolved->every_cpu = !item.has_cpus;
     resolved->cpus = item.has_cpus ? item.cpus : probe->machine->allowed;
-    resolved->everything = strcasecmp(item.name, "all") == 0;
-    resolved->some_enough = resolved->everything || topic;
+    error = item.members.start ? add_bundle(&resolver, &item) : add_name(&resolver, item.name);
+    if (!error && resolved->bundle)
+        error = check_bundle(probe->machine, resolved, why);
+    return error ? error : check_place(probe, resolved, why);
+}
 
-    if (resolved->everything)
-        for (int preset = 0; preset < PRESET_COUNT; preset++)
-            add(resolved, catalog->events[preset]);
-    else if (topic)
-        error = add_topic(catalog, probe, topic, resolved, why);
-    else
-        error = add_event(catalog, probe, item.name, resolved, why);
-    return error ? error : check_cpus(probe->machine, &resolved->cpus, why);
+static int blame(struct probe *probe, const struct resolved *resolved, struct event *event,
+                 struct text *why)
+{
+    if (resolved->some_enough || resolved->bundle)
+        text_add(why, "%s: ", event->name);
+    int result = probe_check(probe, event, &resolved->cpus, why);
+    return result < 0 ? result : -EAGAIN;
+}
+
+// Keeps those that can be counted of the events from `start` to `end`, which came from one name.
+static int keep_countable(struct probe *probe, struct resolved *resolved, size_t start, size_t end,
+                          size_t *kept, struct text *why)
+{
+    struct event *culprit = resolved->events[start];
+    size_t before = *kept;
+
+    for (size_t i = start; i < end; i++) {
+        struct event *event = resolved->events[i];
+        int result = probe_check(probe, event, &resolved->cpus, NULL);
+
+        if (!result || (result == PROBE_UNTOLD && !resolved->some_enough))
+            resolved->events[(*kept)++] = event;
+        else if (result == PROBE_UNTOLD)
+            culprit = event;
+        else if (result != -EOPNOTSUPP)
+            return blame(probe, resolved, event, why);
+    }
+    if (*kept > before)
+        return 0;
+    if (resolved->some_enough)
+        text_add(why, "none of its events can be counted; ");
+    return blame(probe, resolved, culprit, why);
 }
 
 int resolve_countable(struct probe *probe, struct resolved *resolved, struct text *why)
 {
-    size_t before = why->length, kept = 0;
+    size_t kept = 0;
+    int error = 0;
 
     if (cpuset_empty(&resolved->cpus))
         return text_fail(why, -ERANGE, "papi.conf's cpus names no CPU of this machine");
-    if (resolved->some_enough)
-        text_add(why, "none of its events can be counted; %s: ", resolved->events[0]->name);
-    for (size_t i = 0; i < resolved->count; i++) {
-        int result = probe_check(probe, resolved->events[i], &resolved->cpus, i ? NULL : why);
-
-        if (!result || (result == PROBE_UNTOLD && !resolved->some_enough))
-            resolved->events[kept++] = resolved->events[i];
+    for (size_t start = 0, end = 0; !error && start < resolved->count; start = end) {
+        while (end < resolved->count && resolved->members[end] == resolved->members[start])
+            end++;
+        error = keep_countable(probe, resolved, start, end, &kept, why);
     }
-    resolved->count = kept;
-    if (!kept)
-        return -EOPNOTSUPP;
-    text_cut(why, before);
-    return 0;
+    resolved->count = error ? 0 : kept;
+    return error;
 }
 
 void resolve_free(struct resolved *resolved)
 {
     free(resolved->events);
+    free(resolved->members);
 }

@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "host/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <sys/prctl.h>
+#include <sys/timerfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+enum { NOBODY = 65534, NOT_STARTED = 127, KILL_WAIT_MS = 100 };
+
+// Any user but root loses its capabilities in the exec.
+static bool shed_privileges(void)
+{
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
+        return false;
+    prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0);
+    return geteuid() != 0 || !(setgroups(0, NULL) || setresgid(NOBODY, NOBODY, NOBODY) ||
+                               setresuid(NOBODY, NOBODY, NOBODY));
+}
+
+// Runs between fork and exec, and so must not allocate.
+static _Noreturn void become(const char *const *argv, int output)
+{
+    int null = open("/dev/null", O_RDWR);
+    sigset_t none;
+
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    if (setpgid(0, 0) == 0 && dup2(output, STDOUT_FILENO) >= 0 && dup2(null, STDIN_FILENO) >= 0 &&
+        dup2(null, STDERR_FILENO) >= 0 && shed_privileges()) {
+        closefrom(STDERR_FILENO + 1);
+        execvp(argv[0], (char *const *)argv);
+    }
+    _exit(NOT_STARTED);
+}
+
+static int collect(int pipe, int timer, size_t limit, struct text *output)
+{
+    struct pollfd watched[] = {{.fd = pipe, .events = POLLIN}, {.fd = timer, .events = POLLIN}};
+    char block[16384];
+
+    while (output->length <= limit) {
+        if (poll(watched, 2, -1) < 0)
+            continue;
+        if (watched[1].revents)
+            return -ETIME;
+        ssize_t got = read(pipe, block, sizeof block);
+        if (got <= 0)
+            return got < 0 ? -EIO : 0;
+        text_add_bytes(output, block, (size_t)got);
+    }
+    return -EFBIG;
+}
+
+// A process closes its output a moment before it can be waited for.
+static int await(pid_t pid, int timer)
+{
+    struct pollfd watched = {.fd = timer, .events = POLLIN};
+    int status = 0;
+
+    while (waitpid(pid, &status, WNOHANG) == 0)
+        if (poll(&watched, 1, 1) > 0)
+            return -ETIME;
+    if (WIFEXITED(status) && WEXITSTATUS(status) == NOT_STARTED)
+        return -ENOENT;
+    return status ? -EIO : 0;
+}
+
+// One that hangs in a file system does not die even of this, and is left behind.
+static void end(pid_t pid)
+{
+    kill(-pid, SIGKILL);
+    kill(pid, SIGKILL);
+    for (int waited = 0; waited < KILL_WAIT_MS && waitpid(pid, NULL, WNOHANG) == 0; waited++)
+        poll(NULL, 0, 1);
+}
+
+static int run(const char *const *argv, int timer, size_t limit, struct text *output)
+{
+    int ends[2];
+
+    if (pipe2(ends, O_CLOEXEC))
+        return -errno;
+    pid_t pid = fork();
+    if (pid == 0)
+        become(argv, ends[1]);
+    int error = pid < 0 ? -errno : 0;
+    close(ends[1]);
+    if (pid > 0) {
+        int unread = collect(ends[0], timer, limit, output);
+
+        error = unread ? unread : await(pid, timer);
+        if (unread || error == -ETIME)
+            end(pid);
+    }
+    close(ends[0]);
+    return error;
+}
+
+int child_output(const char *const *argv, uint64_t nanoseconds, size_t limit, struct text *output)
+{
+    struct itimerspec deadline = {
+        .it_value = {(time_t)(nanoseconds / SECOND), (long)(nanoseconds % SECOND)}};
+    int timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+
+    if (timer < 0)
+        return -errno;
+    int error = timerfd_settime(timer, 0, &deadline, NULL);
+    error = error ? -errno : run(argv, timer, limit, output);
+    close(timer);
+    return error;
+}
