@@ -6,18 +6,19 @@
 #include "base/log.h"
 #include "cli/check.h"
 #include "cli/list.h"
+#include "cli/verify.h"
 #include "domain.h"
 #include "pcp/agent.h"
 
 enum { EXIT_USAGE = 2, HEAP_KEPT = 8 << 20 };
 
-// The first four are in the order of their long options.
-enum mode { MODE_LIST, MODE_CHECK, MODE_VERSION, MODE_HELP, MODE_SERVE };
+// The first five are in the order of their long options. Of two that fit, --ver takes the first.
+enum mode { MODE_LIST, MODE_CHECK, MODE_VERSION, MODE_VERIFY, MODE_HELP, MODE_SERVE };
 
 struct options {
     enum mode mode;
     const char *user;
-    char *const *words; // what --list looks for
+    char *const *words; // what --list looks for, or the selection of --verify
     size_t word_count;
     bool countable;
     char config[MAXPATHLEN], state[MAXPATHLEN];
@@ -27,6 +28,7 @@ static pmLongOptions long_options[] = {
     {"list", 0, 0, NULL, NULL},
     {"check", 0, 0, NULL, NULL},
     {"version", 0, 0, NULL, NULL},
+    {"verify", 0, 0, NULL, NULL},
     {"help", 0, 0, NULL, NULL},
     {"countable", 0, 'C', NULL, NULL},
     {"config", 1, 'c', "CONFIG", NULL},
@@ -44,6 +46,7 @@ static void print_usage(FILE *out, const struct options *options)
             "Usage: pmdapapi [options]                serve pmcd, which starts it so\n"
             "       pmdapapi --list [TEXT]            list events, or those with all its words\n"
             "       pmdapapi --check [-c CONFIG]      check this machine and the configuration\n"
+            "       pmdapapi --verify [SELECTION]     count known workloads, and judge the counts\n"
             "       pmdapapi --version | --help\n"
             "\n"
             "Options:\n"
@@ -76,8 +79,9 @@ static bool parse_options(struct options *options, int argc, char **argv, pmdaIn
     }
     options->user = parser.username ? parser.username : default_user;
     options->words = argv + parser.optind;
-    for (; options->mode == MODE_LIST && parser.optind < argc; parser.optind++)
-        options->word_count++;
+    if (options->mode == MODE_LIST || options->mode == MODE_VERIFY)
+        for (; parser.optind < argc; parser.optind++)
+            options->word_count++;
     if (parser.optind < argc && !parser.errors)
         pmprintf("pmdapapi: unexpected argument \"%s\"\n", argv[parser.optind]);
     pmflush();
@@ -118,6 +122,8 @@ static int run(const struct options *options, pmdaInterface *dispatch, struct te
         status = list_events(&service, options->words, options->word_count, options->countable);
     else if (options->mode == MODE_CHECK)
         status = check_machine(&service, options->config);
+    else if (options->mode == MODE_VERIFY)
+        status = verify_machine(&service, options->words, options->word_count, why);
     else
         status = serve(&service, options, dispatch, why);
     service_close(&service);
