@@ -20,7 +20,7 @@ OWN_LDFLAGS += -L$(PAPI_PREFIX)/lib -Wl,-rpath,$(PAPI_PREFIX)/lib
 endif
 COMPILE = $(CC) $(OWN_CPPFLAGS) $(CPPFLAGS) $(OWN_CFLAGS) $(CFLAGS)
 LINK = $(CC) $(CFLAGS) -pie $(OWN_LDFLAGS) $(LDFLAGS)
-LIBS := -lpcp_pmda -lpcp -lpapi -lpfm -lcap
+LIBS := -lpcp_pmda -lpcp -lpapi -lpfm -lcap -pthread
 
 SOURCES := pmda-papi.c $(sort $(wildcard src/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
@@ -29,6 +29,8 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/pmdapapi
+
+include src/cgroups/cgroups.mk
 
 $(BUILD)/pmdapapi: $(OBJECTS)
 	$(LINK) -o $@ $^ $(LIBS)

@@ -1,0 +1,37 @@
+# Builds the BPF program into the agent. Without the tools for that, the agent counts no cgroups
+# and says why. Included by GNUmakefile.
+
+BPF_CC ?= clang
+BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin:/sbin"; command -v bpftool)
+
+bpf_lacks = $(shell $(2) >/dev/null 2>&1 || echo $(1))
+BPF_LACKS := $(strip $(call bpf_lacks,clang,$(BPF_CC) -target bpf -E -xc /dev/null) \
+	$(call bpf_lacks,bpftool,$(or $(BPFTOOL),false) version) \
+	$(call bpf_lacks,libbpf-dev,$(CC) $(CPPFLAGS) -E -include bpf/libbpf.h -xc /dev/null))
+
+ifeq ($(BPF_LACKS),)
+BPF_OBJECT := $(BUILD)/obj/src/cgroups/bpf/loader.o
+OWN_CPPFLAGS += -isystem $(BUILD)/bpf
+LIBS += -lbpf
+else
+$(info Building without counts for cgroups, for lack of: $(BPF_LACKS))
+BPF_OBJECT := $(BUILD)/obj/src/cgroups/bpf/absent.o
+OWN_CPPFLAGS += -DBPF_LACKS='"$(BPF_LACKS)"'
+endif
+OBJECTS += $(BPF_OBJECT)
+
+# The program has the byte order of the agent, and uses only the oldest instructions.
+BPF_TARGET = $(if $(filter 4321,$(shell echo __BYTE_ORDER__ | $(CC) -E -P -xc -)),bpfeb,bpfel)
+
+$(BUILD)/obj/src/cgroups/bpf/loader.o: $(BUILD)/bpf/charge.skel.h
+
+# Linking leaves the debugging information behind.
+$(BUILD)/bpf/charge.skel.h: src/cgroups/bpf/charge.c src/cgroups/bpf/charge.h
+	@mkdir -p $(@D)
+	$(BPF_CC) -target $(BPF_TARGET) -mcpu=v1 -O2 -g -Wall -Wextra $(if $(WERROR),-Werror) \
+		-fdebug-prefix-map=$(CURDIR)=. -idirafter /usr/include/$(shell cc -print-multiarch) \
+		-c -o $(@D)/charge.debug.o $<
+	$(BPFTOOL) gen object $(@D)/charge.o $(@D)/charge.debug.o
+	$(BPFTOOL) gen skeleton $(@D)/charge.o name charge >$@
+
+-include $(BPF_OBJECT:.o=.d)
