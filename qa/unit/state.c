@@ -65,8 +65,8 @@ TEST(natives_whose_names_collide_get_different_ids)
     catalog_open(&catalog);
     for (uint64_t code = 0; code < 3000; code++) {
         text_add(&name, "r%llx", (unsigned long long)word_hash((char *)&code, sizeof code));
-        struct native native = {text_take(&name), NULL, {.config = code}, KIND_EVERY};
-        catalog_adopt(&catalog, catalog_native(&catalog, native), 1);
+        struct native native = {.name = text_take(&name), .encoding.config = code};
+        catalog_adopt(&catalog, catalog_native(&catalog, native));
     }
     for (size_t i = 0; i < catalog.id_count; i++)
         for (size_t j = 0; j < i; j++)

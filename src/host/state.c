@@ -36,8 +36,10 @@ void state_format(const struct state *state, struct text *out)
     }
     if (second) {
         text_add(out, "guests %d\n", state->guests);
-        text_add(out, "cgroups %s\n", state->cgroups ? state->cgroups : "");
-        text_add(out, "processor %s\n", state->processor ? state->processor : "");
+        if (state->cgroups)
+            text_add(out, "cgroups %s\n", state->cgroups);
+        if (state->processor)
+            text_add(out, "processor %s\n", state->processor);
     }
     for (size_t i = 0; i < state->id_count; i++)
         text_add(out, "native %u %s\n", state->ids[i].id, state->ids[i].name);

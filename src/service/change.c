@@ -87,6 +87,8 @@ static bool add_resolved(struct wanted *draft, const struct resolved *resolved)
 
     for (size_t i = 0; i < resolved->count; i++)
         grown |= wanted_add(draft, resolved->events[i], &resolved->cpus);
+    if (resolved->bundle)
+        grown |= wanted_bundle(draft, resolved->events, resolved->count);
     return grown;
 }
 

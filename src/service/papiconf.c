@@ -63,15 +63,19 @@ static void fold_case(char *item)
     }
 }
 
-// Braces and slashes may hold blanks, and in braces a blank may stand for a comma.
+// Makes one comma of the blanks and commas between the parts in braces or slashes.
 static void drop_layout(char *item)
 {
     char *end = item;
 
-    for (bool braces = *item == '{'; *item; item++) {
-        braces &= *item != '}';
-        if (!strchr(braces ? ", \t" : " \t", *item))
-            *end++ = *item;
+    for (const char *next = item; *next;) {
+        size_t gap = strspn(next, ", \t");
+
+        next += gap;
+        if (gap && end > item && end[-1] != '{' && *next != '}')
+            *end++ = ',';
+        if (*next)
+            *end++ = *next++;
     }
     *end = '\0';
 }

@@ -111,7 +111,7 @@ static bool is_fulfilled(struct change *change, struct resolved *resolved, struc
     if (!covers(&change->draft, resolved))
         return false;
     unsigned bundle = wanted_find(&change->draft, resolved->events[0])->bundle;
-    for (size_t i = 1; false && i < resolved->count; i++)
+    for (size_t i = 1; resolved->bundle && i < resolved->count; i++)
         if (!bundle || wanted_find(&change->draft, resolved->events[i])->bundle != bundle)
             return false;
     return true;
