@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/check.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "events/library.h"
+#include "service/limits.h"
 #include "service/report.h"
 
 // Prints the text and leaves it empty.
@@ -49,6 +51,33 @@ static void print_machine(struct service *service, struct text *text)
     print_row("Limit:", text, "none");
 }
 
+static void print_settings(const struct service *service, struct text *text)
+{
+    const struct wanted *wanted = &service->counting.wanted;
+
+    text_add(text, "multiplex = %d, domain = %s, guests = %d, min_interval = %u", wanted->multiplex,
+             domain_name(wanted->domain), wanted->guests, wanted->min_interval);
+    print_row("Settings:", text, "");
+    if (wanted->cgroups)
+        text_add(text, "%s (cgroup_limit = %u, cgroup_linger = %u)", wanted->cgroups,
+                 service->cgroup_limit, wanted->cgroup_linger);
+    print_row("Cgroups:", text, "none");
+}
+
+// Counts are estimated just where the selection would be refused with multiplex = 0.
+static void print_accuracy(struct counting *counting, struct text *text)
+{
+    struct wanted at_once = counting->wanted;
+
+    at_once.multiplex = false;
+    int error = limits_check(counting, &at_once, text);
+    text_cut(text, 0);
+    if (error == -ENOSPC)
+        text_add(text, "estimated: the events do not all fit the counters, and will take turns");
+    print_row("Counts will be:", text,
+              "exact, unless something else holds counters that they need");
+}
+
 int check_machine(struct service *service, const char *config_path)
 {
     const struct wanted *wanted = &service->counting.wanted;
@@ -57,12 +86,15 @@ int check_machine(struct service *service, const char *config_path)
     service_restore(service, NULL);
     print_machine(service, &text);
     text_add(&text, "%s%s", config_path,
-             access(config_path, F_OK) ? " (missing: the defaults apply)" : "");
+             access(config_path, F_OK) && !service->config.unreadable
+                 ? " (missing: the defaults apply)"
+                 : "");
     print_row("Configuration:", &text, "");
-    text_add(&text, "multiplex = %d, domain = %s", wanted->multiplex, domain_name(wanted->domain));
-    print_row("Settings:", &text, "");
+    print_settings(service, &text);
     wanted_format(wanted, &service->machine.allowed, &text);
     print_row("Will count:", &text, "nothing by this file; only what root stores");
+    if (wanted->count)
+        print_accuracy(&service->counting, &text);
 
     report_faults(service, "\nProblem:           ", &text);
     int status = text.length ? EXIT_FAILURE : EXIT_SUCCESS;
