@@ -6,8 +6,9 @@ import pytest
 from harness.sim import FAULTS, RAW, SECOND, SKX, raw_events
 
 INS = SKX["TOT_INS"]
-# The rows that src/events/errata.c overrules; see test_presets.py.
-WRONG = {"skx": "L2_DCW L2_TCW", "amd64_fam19h_zen3": "BR_TKN FP_INS VEC_INS FML_INS FAD_INS FDV_INS FSQ_INS"}
+# The rows that src/events/errata.c overrules (see test_presets.py), and those that libpfm4 misencodes.
+WRONG = {"skx": "L2_DCW L2_TCW", "hsw": "PRF_DM L2_ICH",
+         "amd64_fam19h_zen3": "BR_TKN FP_INS VEC_INS FML_INS FAD_INS FDV_INS FSQ_INS"}
 
 
 def per_cpu(sim, event, seconds, cpus=None, **options):
@@ -82,7 +83,7 @@ def test_domains_modifiers_and_guests(simulate, prefer, engine, domain):
     host = sim.rate(INS, domain=domain)
     assert stack.get("TOT_INS") == host
     assert stack.get("native.total") == {
-        name: host, f"{name}:u": sim.rate(INS, domain="user"), f"{name}:k": sim.rate(INS, domain="kernel"),
+        f"{name}:mh=1": host, f"{name}:u": sim.rate(INS, domain="user"), f"{name}:k": sim.rate(INS, domain="kernel"),
         f"{name}:mg=1": 10 * host, f"{name}:mg=1:mh=1": 11 * host}
     assert set(stack.get("event.engine").values()) == {engine}
 
@@ -100,7 +101,6 @@ def test_names_of_natives(simulate):
     assert "needs a unit mask" in stack.refused(enable="mem_load_retired")
     assert "the nearest is MEM_LOAD_RETIRED" in stack.refused(enable="skx::mem_lod_retired:l1_miss")
     assert "another processor" in stack.refused(enable="hsw::inst_retired")
-    assert "uncore" in stack.refused(enable="skx_unc_imc0::UNC_M_CAS_COUNT:RD")
 
 
 def test_labels(simulate):

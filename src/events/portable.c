@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "events/portable.h"
 
-#include <strings.h>
-
-#include "base/word.h"
 #include "events/topdown.h"
 #include "events/units.h"
 
@@ -33,20 +30,6 @@ const struct portable *portable_numbered(unsigned number)
         if (portable->number == number)
             return portable;
     return NULL;
-}
-
-int portable_find(const char *name)
-{
-    static const char *const prefixes[] = {"papi.percpu.", "papi.persocket.", "papi.percgroup.",
-                                           "papi.", ""};
-    const char *rest = NULL;
-
-    for (size_t i = 0; !rest; i++)
-        rest = word_after(name, prefixes[i]);
-    for (size_t i = 0; i < PORTABLE_COUNT; i++)
-        if (strcasecmp(rest, portables[i].name) == 0)
-            return (int)portables[i].number;
-    return -1;
 }
 
 bool portable_is_topdown(unsigned number)

@@ -37,8 +37,6 @@ extern const struct portable portables[PORTABLE_COUNT];
 
 // NULL for a number that no portable event has.
 const struct portable *portable_numbered(unsigned number);
-// Takes any letter case, and a metric's name too; -1 if there is no such event.
-int portable_find(const char *name);
 bool portable_is_topdown(unsigned number);
 // Says why no PMU of this machine has a definition of it.
 void portable_explain(unsigned number, const struct machine *machine, struct text *why);

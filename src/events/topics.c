@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "events/topics.h"
 
-#include <assert.h>
-#include <string.h>
+#include <strings.h>
 
 #include "base/alloc.h"
-#include "events/portable.h"
 
 // No event is in two topics, so disabling one never takes from another.
 const struct topic topics[] = {
@@ -36,14 +34,4 @@ const struct topic *topic_find(const char *name)
         if (strcasecmp(name, topics[i].name) == 0)
             return &topics[i];
     return NULL;
-}
-
-const struct topic *topic_of_portable(unsigned number)
-{
-    size_t i = 0;
-
-    while (i < topic_count && !strstr(topics[i].members, portable_numbered(number)->name))
-        i++;
-    assert(i < topic_count);
-    return &topics[i];
 }

@@ -15,5 +15,3 @@ extern const struct topic topics[];
 extern const size_t topic_count;
 
 const struct topic *topic_find(const char *name);
-// The topic that a portable event is a member of.
-const struct topic *topic_of_portable(unsigned number);
