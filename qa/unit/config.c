@@ -37,6 +37,8 @@ TEST(files_as_people_save_them_read_like_the_clean_one)
          "enable=a b\nmultiplex=0\ndomain=user\ncpus=0-1,8\nengine=perf"),
         "\tenable\t=\ta b\t\nmultiplex\t= 0\n\n\n domain = user \ncpus = 0-1, 8\nengine = perf\n",
         "enable = \"a b\"\nmultiplex = '0'\ndomain = \"user\"\ncpus = '0-1,8'\nengine = \"perf\"",
+        "enable\u00a0=\u00a0a b\nmultiplex = 0\u00a0\ndomain = user\n\u00a0cpus = 0-1,8\nengine = "
+        "perf",
         "ENABLE = a b\nMultiplex = 0\nDomain = USER\nCPUs = 0-1,8\nEngine = Perf\n",
         "enable = a b # it's ours\nmultiplex = 0#x\ndomain = user\ncpus = 0-1,8\nengine = perf #",
     };
@@ -106,26 +108,11 @@ static bool closes(const char *line)
 
 TEST(a_limit_on_cpus_that_cannot_be_read_allows_none)
 {
-    static const char *const limits[] = {"cpus = 0-6:2",
-                                         "cpus = [0-3]",
-                                         "cpus = 1-2;",
-                                         "cpus =",
-                                         "cpus = 3-1",
-                                         "cpus = '0-3",
-                                         "cpus = 0 1",
-                                         "cpus 0-3",
-                                         "CPUs: 0-3",
-                                         "cpus0-3",
-                                         "cpu = 0-3",
-                                         "cups = 0-3",
-                                         "cpuset = 0-3",
-                                         "allowed_cpus = 1",
-                                         "\"cpus\" = 1",
-                                         "cpus == 1",
-                                         "cpus = 99999",
-                                         "export CPUS=0-3",
-                                         "\xc2\xa0"
-                                         "cpus = 1"};
+    static const char *const limits[] = {
+        "cpus = 0-6:2", "cpus = [0-3]", "cpus = 1-2;",     "cpus =",           "cpus = 3-1",
+        "cpus = '0-3",  "cpus = 0 1",   "cpus 0-3",        "CPUs: 0-3",        "cpus0-3",
+        "cpu = 0-3",    "cups = 0-3",   "cpuset = 0-3",    "allowed_cpus = 1", "\"cpus\" = 1",
+        "cpus == 1",    "cpus = 99999", "export CPUS=0-3", "cpus = 0\u20133"};
     static const char *const others[] = {"enabel = cpu-clock@0",
                                          "enable cpu-clock@0",
                                          "cpu-clock",

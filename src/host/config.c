@@ -23,6 +23,7 @@ struct entry {
 
 static const char blanks[] = " \t\f\v";
 static const char byte_order_mark[] = "\xef\xbb\xbf";
+static const char no_break_space[] = "\xc2\xa0"; // comes with text that is copied from a web page
 
 static void append(struct config_line **lines, size_t *count, unsigned number, const char *text)
 {
@@ -241,6 +242,8 @@ static void parse_line(struct config *config, unsigned number, char *line)
     struct text why = {0};
 
     line[strcspn(line, "#")] = '\0';
+    for (char *space; (space = strstr(line, no_break_space));)
+        memset(space, ' ', strlen(no_break_space));
     line = trim(line);
     char *copy = alloc_string(line);
     if (*line && parse_entry(config, number, copy, &why)) {
