@@ -1,11 +1,14 @@
 """Fixtures for every test, and the closing line."""
 import os
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
+from harness import BUILD
+from harness.puppet import Puppet
 from harness.sim import Sim
 from harness.stack import Stack
 
@@ -75,6 +78,23 @@ def simulate(machine, start):
         return sim, start(config, env=sim.env, **(stack or {}))
 
     return both
+
+
+@pytest.fixture
+def kernel(machine):
+    """Gives a simulated machine, and a puppet that makes system calls on it."""
+    processes = []
+
+    def both(**options):
+        sim = machine(**options)
+        process = subprocess.Popen([BUILD / "puppet"], env=os.environ | sim.env, text=True, bufsize=1,
+                                   stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        processes.append(process)
+        return sim, Puppet(lambda line: process.stdin.write(line + "\n") and process.stdout.readline())
+
+    yield both
+    for process in processes:
+        process.communicate()
 
 
 @pytest.fixture(params=["papi", "perf"])

@@ -176,7 +176,8 @@ int pmu_ioctl(struct pmu_event *event, unsigned long request, void *argument)
 }
 
 // Returns the number of words. As in Linux 6.1, a dead member has left its group, yet still points
-// to the leader.
+// to the leader. But a group that has migrated dies leader first, which keeps its size: each former
+// member then reads 0.
 static size_t lay_out(struct pmu_event *event, uint64_t *words)
 {
     uint64_t format = event->attr.read_format;
@@ -193,10 +194,12 @@ static size_t lay_out(struct pmu_event *event, uint64_t *words)
     if (!(format & PERF_FORMAT_GROUP) && format & PERF_FORMAT_ID)
         words[count++] = event->id;
     for_each_member (member, format & PERF_FORMAT_GROUP ? first : NULL) {
-        if (member->dead && member != first)
+        bool gone = member->dead && member != first;
+
+        if (gone && !first->migrated)
             continue;
         words[0]++;
-        words[count++] = member->count;
+        words[count++] = gone ? 0 : member->count;
         if (format & PERF_FORMAT_ID)
             words[count++] = member->id;
     }
@@ -253,6 +256,7 @@ void pmu_migrate(uint32_t type, int from, int to)
         }
         detach(event);
         event->cpu = to;
+        event->migrated = true;
         attach(event);
         start(event);
     }

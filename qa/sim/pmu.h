@@ -120,7 +120,7 @@ struct pmu_event {
     struct pmu_event *sibling; // the group's next member
     unsigned references;
     pid_t opener;
-    bool on, evicted, dead;
+    bool on, evicted, dead, migrated;
     bool waits; // has joined a running group, which has not been rescheduled since
     uint64_t count, fraction, enabled, running;
     uint32_t energy; // the register at its last reading

@@ -1,34 +1,13 @@
 """The simulated kernel itself, without the agent: each rule that other tests rest on."""
-import os
-import subprocess
-
 import pytest
 
-from harness import BUILD
 from harness.processors import PROCESSORS
-from harness.puppet import Puppet
 from harness.shared import APERF
 from harness.sim import ARM, CYCLES, FAULTS, HARDWARE, INSTRUCTIONS, RAW, SECOND, SLOTS
 from harness.units import DRAM, JOULE, PACKAGE
 
 PLAIN = [(RAW, 0x1000 + 0xC4 + (n << 8)) for n in range(12)]
 RETIRING = (RAW, 0x8000)
-
-
-@pytest.fixture
-def kernel(machine):
-    processes = []
-
-    def start(**options):
-        sim = machine(**options)
-        process = subprocess.Popen([BUILD / "puppet"], env=os.environ | sim.env, text=True, bufsize=1,
-                                   stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        processes.append(process)
-        return sim, Puppet(lambda line: process.stdin.write(line + "\n") and process.stdout.readline())
-
-    yield start
-    for process in processes:
-        process.communicate()
 
 
 @pytest.mark.parametrize("processor, events, fits", [
