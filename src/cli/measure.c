@@ -15,7 +15,7 @@
 struct fetched {
     bool has_value;
     uint64_t value;
-    struct event_times times;
+    struct times times;
 };
 
 // How this process and its children have fared, in nanoseconds.
@@ -65,12 +65,13 @@ int measure_begin(struct service *service, const struct subject *subject, struct
 static struct fetched fetch(struct counting *counting, const struct subject *subject)
 {
     struct fetched fetched = {0};
+    struct place place = {subject->cpu, -1};
+    const struct account *account = &subject->event->account;
 
-    totals_begin(counting);
-    fetched.has_value = subject->shared
-                            ? totals_overall(counting, subject->event, &fetched.value)
-                            : totals_on_cpu(counting, subject->event, subject->cpu, &fetched.value);
-    fetched.times = totals_times(counting, subject->event);
+    reading_begin(counting);
+    reading_for_event(counting, subject->event, WHOLE_MACHINE);
+    fetched.has_value = totals_count(counting, subject->event, place, &fetched.value);
+    fetched.times = (struct times){account->time_enabled, account->time_running};
     return fetched;
 }
 

@@ -1,40 +1,93 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "counting/counting.h"
 
+#include <assert.h>
+#include <errno.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "base/clock.h"
-#include "base/log.h"
-#include "counting/slot.h"
-#include "counting/totals.h"
+#include "counting/repair.h"
 
-// How long pmcd, and with it every client, may be kept waiting by work that nobody asked for.
-#define STRETCH (250 * MILLISECOND)
+// pmcd drops an agent that takes 5 s to answer, and one slot can take over a second to open.
+#define REQUEST_TIME (2500 * MILLISECOND)
 
 void counting_open(struct counting *counting, struct machine *machine, enum engine_choice engine)
 {
-    *counting = (struct counting){.machine = machine, .wanted.multiplex = true, .retry_at = NEVER};
+    *counting = (struct counting){
+        .machine = machine, .wanted.multiplex = true, .due_at = NEVER, .review_at = NEVER};
     catalog_open(&counting->catalog);
     probe_open(&counting->probe, machine, engine);
-    counting->slots = alloc_zeroed((size_t)machine->cpu_limit, sizeof *counting->slots);
+    counting->by_cpu = alloc_zeroed((size_t)machine->cpu_limit, sizeof(struct slot *));
 }
 
 void counting_close(struct counting *counting)
 {
-    cpuset_for_each (cpu, &counting->machine->allowed)
-        slot_clear(counting, cpu);
-    probe_rest(&counting->probe);
     choice_forget(&counting->memo);
+    while (counting->slot_count)
+        slot_destroy(counting->slots[--counting->slot_count]);
+    probe_rest(&counting->probe);
     wanted_free(&counting->wanted);
     catalog_close(&counting->catalog);
     free(counting->slots);
+    free(counting->by_cpu);
 }
 
-static void mark_stale(struct counting *counting)
+// A CPU has one slot for its core PMU and the kernel's events together.
+static bool is_at(const struct slot *slot, const struct site *site)
 {
-    counting->stale = counting->machine->allowed;
-    counting->catching_up = true;
+    return slot->pmu == site->pmu ||
+           (pmu_takes_exclusions(slot->pmu) && pmu_takes_exclusions(site->pmu));
+}
+
+static struct slot *slot_at(struct counting *counting, const struct site *site)
+{
+    struct slot **link = &counting->by_cpu[site->cpu];
+    int socket = -1;
+
+    for (; *link; link = &(*link)->next)
+        if (is_at(*link, site))
+            return *link;
+    if (site->pmu->kind == PMU_SHARED)
+        socket = topology_socket_id(site->cpu);
+    counting->slots = alloc_resize(counting->slots, counting->slot_count + 1, sizeof *link);
+    return counting->slots[counting->slot_count++] = *link =
+               slot_create(site->pmu, site->cpu, socket);
+}
+
+static int note_plan(const struct plan *plan, void *context)
+{
+    struct counting *counting = context;
+    struct slot *slot = slot_at(counting, &plan->request.site);
+
+    slot_want(slot, plan);
+    if (counting->wanted.pause.seconds)
+        return 0;
+    if (slot->meter && !site_equal(&slot->meter->request.site, &plan->request.site))
+        slot->outdated = true;
+    slot->stale = !slot_fills(slot, &plan->request, counting->wanted.multiplex);
+    return 0;
+}
+
+// Works out anew what each slot is to count, and so which are stale.
+static void replan(struct counting *counting)
+{
+    uint64_t now = clock_now();
+
+    for (size_t i = 0; i < counting->slot_count; i++) {
+        struct slot *slot = counting->slots[i];
+
+        slot_note_outage(slot, now);
+        slot->stale = slot->meter || slot->error;
+        slot->outdated = slot->meter && slot->engine != counting->probe.engine;
+        for (size_t tally = 0; tally < slot->tally_count; tally++)
+            slot->tallies[tally].wanted = false;
+    }
+    plan_each(&counting->wanted, &counting->probe, note_plan, counting);
+    counting->stale_count = 0;
+    for (size_t i = 0; i < counting->slot_count; i++) {
+        slot_prune(counting->slots[i]);
+        counting->stale_count += counting->slots[i]->stale;
+    }
     choice_forget(&counting->memo);
 }
 
@@ -42,105 +95,207 @@ struct wanted counting_swap(struct counting *counting, struct wanted wanted)
 {
     struct wanted before = counting->wanted;
 
-    for (size_t i = 0; i < wanted.count; i++) {
-        struct event *event = wanted.wishes[i].event;
-
-        catalog_adopt(&counting->catalog, event);
-        if (!event->tallies)
-            event->tallies =
-                alloc_zeroed((size_t)counting->machine->cpu_limit, sizeof(struct tally));
-    }
+    for (size_t i = 0; i < wanted.count; i++)
+        catalog_adopt(&counting->catalog, wanted.wishes[i].event);
     counting->wanted = wanted;
     counting->revision++;
-    mark_stale(counting);
+    replan(counting);
     return before;
+}
+
+static struct policy policy_for(struct counting *counting, const struct slot *slot,
+                                uint64_t deadline)
+{
+    struct probe *probe = &counting->probe;
+    struct text ignored = {0};
+    bool papi = probe->engine != ENGINE_PERF && pmu_takes_exclusions(slot->pmu) &&
+                probe_papi(probe, counting->wanted.domain, &ignored);
+
+    text_free(&ignored);
+    return (struct policy){.papi = papi,
+                           .perf = probe->engine != ENGINE_PAPI,
+                           .multiplex = counting->wanted.multiplex,
+                           .group_limit = slot->group_limit,
+                           .deadline = deadline,
+                           .reservation = &probe->reservation};
+}
+
+static void set_stale(struct counting *counting, struct slot *slot, bool stale)
+{
+    counting->stale_count -= slot->stale;
+    counting->stale_count += stale;
+    slot->stale = stale;
+}
+
+int counting_reopen(struct counting *counting, struct slot *slot, uint64_t deadline)
+{
+    struct plan plan;
+    int error = 0;
+
+    plan_make(&plan, &counting->wanted, &counting->probe, slot->pmu, slot->cpu);
+    plan.request.site.unwatched = counting->unwatched;
+    if (!plan.request.count || counting->wanted.pause.seconds) {
+        slot_clear(slot);
+    } else {
+        struct policy policy = policy_for(counting, slot, deadline);
+
+        slot->engine = counting->probe.engine;
+        error = slot_open(slot, &plan, &policy, &counting->memo);
+    }
+    set_stale(counting, slot, error == -ETIME);
+    if (error && machine_outdated(counting->machine)) {
+        counting_hotplug(counting, &(struct cpuset){0});
+        // A failure that the CPU's going offline explains is none.
+        if (!cpuset_has(&counting->machine->online, slot->cpu))
+            return 0;
+        set_stale(counting, slot, error == -ETIME);
+    }
+    repair_schedule(counting, slot);
+    return error;
+}
+
+// Returns whether to go on to the next.
+static bool follow(struct counting *counting, struct slot *slot, uint64_t deadline,
+                   struct setback *setback)
+{
+    bool was_well = !slot->error;
+
+    if (slot->meter)
+        slot->group_limit = slot->review_delay = 0;
+    int error = counting_reopen(counting, slot, deadline);
+    if (error == -ETIME)
+        return false;
+    if (error && was_well && setback) {
+        *setback = (struct setback){slot->pmu, slot->cpu, error};
+        return false;
+    }
+    if (error)
+        repair_note_failure(counting, slot, error);
+    return clock_now() < deadline;
+}
+
+uint64_t counting_deadline(const struct counting *counting)
+{
+    return (counting->asked_at ? counting->asked_at : clock_now()) + REQUEST_TIME;
 }
 
 void counting_apply(struct counting *counting, uint64_t deadline, struct setback *setback)
 {
-    cpuset_for_each (cpu, &counting->stale) {
-        bool was_well = !counting->slots[cpu].error;
-        int error = slot_follow(counting, cpu);
-
-        if (error && was_well && setback) {
-            *setback = (struct setback){cpu, error};
+    for (size_t i = 0; counting->stale_count && i < counting->slot_count; i++)
+        if (counting->slots[i]->stale && !follow(counting, counting->slots[i], deadline, setback))
             break;
-        }
-        if (error)
-            slot_fail(counting, cpu, error);
-        cpuset_remove(&counting->stale, cpu);
-        if (clock_now() >= deadline)
-            break;
-    }
-    counting->catching_up = !cpuset_empty(&counting->stale);
-    if (!counting->catching_up)
+    if (!counting->stale_count)
         choice_forget(&counting->memo);
+}
+
+static bool feeds_unwanted(const struct slot *slot)
+{
+    for (size_t i = 0; i < slot->open_count; i++)
+        if (!slot->tallies[i].wanted)
+            return true;
+    return false;
 }
 
 void counting_undo(struct counting *counting)
 {
     uint64_t deadline = clock_now() + STRETCH;
 
-    // Each CPU is reopened as it is closed, for as long as there is time.
-    cpuset_for_each (cpu, &counting->machine->allowed)
-        if (slot_drop_unwanted(counting, cpu) &&
-            (clock_now() >= deadline || slot_follow(counting, cpu)))
-            slot_clear(counting, cpu);
+    for (size_t i = 0; i < counting->slot_count; i++)
+        counting->slots[i]->undoing = feeds_unwanted(counting->slots[i]);
+    // Each slot is reopened as it is closed, for as long as there is time.
     counting_apply(counting, deadline, NULL);
+    // The unwanted events may be about to be freed.
+    for (size_t i = 0; i < counting->slot_count; i++)
+        if (counting->slots[i]->undoing) {
+            assert(counting->slots[i]->stale);
+            slot_clear(counting->slots[i]);
+        }
+}
+
+// A shared unit belongs to no CPU in particular.
+static bool covers(const struct counting *counting, const struct wish *wish,
+                   const struct slot *slot)
+{
+    if (slot->pmu->kind == PMU_SHARED)
+        return cpuset_equal(&wish->cpus, &counting->machine->possible);
+    return cpuset_has(&wish->cpus, slot->cpu);
+}
+
+// Leaves nothing from before the call in the kernel, from where it would come after a reset.
+static void drain(struct counting *counting, struct slot *slot)
+{
+    int error = slot->error ? slot->error : slot_read(slot, clock_now());
+
+    if (error) {
+        repair_note_failure(counting, slot, error);
+        repair_retry(counting, slot, clock_now() + STRETCH);
+    }
 }
 
 void counting_reset(struct counting *counting, const struct wanted *resets)
 {
-    totals_begin(counting);
-    for (size_t i = 0; i < resets->count; i++)
-        totals_reset(counting, resets->wishes[i].event, &resets->wishes[i].cpus);
+    for (size_t i = 0; resets->count && i < counting->slot_count; i++) {
+        struct slot *slot = counting->slots[i];
+        bool drained = false;
+
+        for (const struct wish *wish = resets->wishes; wish < resets->wishes + resets->count;
+             wish++) {
+            struct tally *tally =
+                covers(counting, wish, slot) ? slot_find(slot, wish->event) : NULL;
+
+            if (tally && !drained && slot_feeds(slot, tally)) {
+                drain(counting, slot);
+                drained = true;
+                tally = slot_find(slot, wish->event);
+            }
+            if (tally)
+                tally_reset(tally);
+        }
+        slot_prune(slot);
+    }
+}
+
+// The kernel moves a shared unit's events when their reader CPU goes offline. They must be closed
+// before the unit is opened on its new reader, or it would be counted twice.
+static bool has_lost_its_cpu(const struct slot *slot, const struct cpuset *lost,
+                             const struct machine *machine)
+{
+    return cpuset_has(lost, slot->cpu) || !cpuset_has(&machine->online, slot->cpu) ||
+           !cpuset_has(&slot->pmu->cpus, slot->cpu) || (slot->meter && slot->error == -ENODEV);
 }
 
 void counting_hotplug(struct counting *counting, const struct cpuset *lost)
 {
     machine_rescan(counting->machine);
-    cpuset_for_each (cpu, &counting->machine->allowed)
-        if (cpuset_has(lost, cpu))
-            slot_clear(counting, cpu);
-    mark_stale(counting);
-}
+    for (size_t i = 0; i < counting->slot_count; i++) {
+        struct slot *slot = counting->slots[i];
 
-uint64_t counting_due(const struct counting *counting)
-{
-    const struct pause *pause = &counting->wanted.pause;
-
-    if (counting->catching_up)
-        return 0;
-    return pause->seconds ? pause->until : counting->retry_at;
-}
-
-static void retry(struct counting *counting, uint64_t now)
-{
-    counting->retry_at = NEVER;
-    cpuset_for_each (cpu, &counting->machine->allowed) {
-        const struct slot *slot = &counting->slots[cpu];
-
-        if (slot->retry_at && slot->retry_at <= now && clock_now() < now + STRETCH)
-            slot_retry(counting, cpu);
-        if (slot->retry_at && slot->retry_at < counting->retry_at)
-            counting->retry_at = slot->retry_at;
+        if (has_lost_its_cpu(slot, lost, counting->machine))
+            slot_clear(slot);
     }
-    choice_forget(&counting->memo);
+    replan(counting);
 }
 
-void counting_work(struct counting *counting)
+bool counting_look_for_pmus(struct counting *counting)
 {
-    struct pause *pause = &counting->wanted.pause;
-    uint64_t now = clock_now();
+    counting->pmus_looked_at = clock_now();
+    if (!machine_rescan_pmus(counting->machine))
+        return false;
+    replan(counting);
+    return true;
+}
 
-    if (pause->seconds && pause->until <= now) {
-        *pause = (struct pause){0};
-        mark_stale(counting);
-        log_line(LOG_INFO, "the pause is over");
-    }
-    if (counting->catching_up)
-        counting_apply(counting, now + STRETCH, NULL);
-    else if (counting->retry_at <= now)
-        retry(counting, now);
-    probe_rest(&counting->probe);
+void counting_reconfigure(struct counting *counting, const struct cpuset *only,
+                          enum engine_choice engine)
+{
+    machine_allow(counting->machine, only);
+    if (engine != counting->probe.engine)
+        probe_change_engine(&counting->probe, &counting->catalog, engine);
+    replan(counting);
+}
+
+void counting_end_pause(struct counting *counting)
+{
+    counting->wanted.pause = (struct pause){0};
+    replan(counting);
 }

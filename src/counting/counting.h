@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Keeps what is open on the CPUs in step with what is wanted.
+// Keeps what is open in step with what is wanted. It owns the slots.
 #pragma once
 
-#include "counting/tally.h"
-#include "engine/choice.h"
-#include "selection/probe.h"
-#include "selection/wanted.h"
+#include "counting/slot.h"
+
+// How long pmcd, and with it every client, may be kept waiting by work that nobody asked for.
+#define STRETCH (250 * MILLISECOND)
 
 struct counting {
     struct machine *machine;
@@ -13,36 +13,56 @@ struct counting {
     struct probe probe;
     struct wanted wanted;
     unsigned revision; // grows when `wanted` is replaced
+    bool unwatched;    // whether there is no news of CPUs that come and go
 
-    struct slot *slots;  // by CPU
-    struct cpuset stale; // CPUs that have yet to follow `wanted`
-    bool catching_up;    // whether there are any
-    uint64_t retry_at;   // the earliest of the slots'
-    uint64_t round;      // of reading: a CPU is read at most once in each
+    struct slot **slots; // each that has ever been needed
+    size_t slot_count;
+    struct slot **by_cpu; // the first of each CPU's
+    size_t stale_count;
     struct memo memo;
+
+    // By clock_now. No slot is due earlier than these say, but none need be due then.
+    uint64_t due_at;    // to be retried, or read before its counts go wrong
+    uint64_t review_at; // to be reviewed before the next request
+    uint64_t pmus_looked_at;
+    uint64_t busy_from, busy_until; // the last stretch of work
+    uint64_t asked_at;              // since when the present request may have waited; 0 for none
+
+    uint64_t round;    // of reading: a slot is read at most once in each
+    uint64_t round_at; // when it began
 };
 
 // Where applying stopped, and why.
 struct setback {
+    const struct pmu *pmu;
     int cpu, error;
 };
 
 void counting_open(struct counting *counting, struct machine *machine, enum engine_choice engine);
 void counting_close(struct counting *counting);
 
-// Makes `wanted` what is wanted, and returns what was. Nothing opens or closes yet.
+// Makes `wanted` what is wanted, and returns what was. Nothing opens or closes yet: the slots that
+// differ from it become stale.
 struct wanted counting_swap(struct counting *counting, struct wanted wanted);
-// Brings stale CPUs in step until `deadline`. With `setback`, it stops at the first CPU that was
-// well and now fails; otherwise such a CPU is tried again later.
+// When to stop working for the present request, so that pmcd gets its answer in time.
+uint64_t counting_deadline(const struct counting *counting);
+// Brings stale slots in step until `deadline`. With `setback`, it stops at the first slot that was
+// well and now fails; otherwise such a slot is tried again later.
 void counting_apply(struct counting *counting, uint64_t deadline, struct setback *setback);
 // The same after a swap back: drops what was counted of events that are not wanted after all.
 void counting_undo(struct counting *counting);
 // Zeroes the totals of the wishes in `resets`.
 void counting_reset(struct counting *counting, const struct wanted *resets);
+
+// Each of these makes slots stale, as a swap does.
 // Takes note that CPUs came or went; the counters of those in `lost` are dead.
 void counting_hotplug(struct counting *counting, const struct cpuset *lost);
+// Takes in PMUs that have appeared. Returns whether there were any.
+bool counting_look_for_pmus(struct counting *counting);
+// `only` limits the allowed CPUs, unless NULL. Totals go on.
+void counting_reconfigure(struct counting *counting, const struct cpuset *only,
+                          enum engine_choice engine);
+void counting_end_pause(struct counting *counting);
 
-// When counting_work next has something to do, by clock_now; NEVER if only a client can cause any.
-uint64_t counting_due(const struct counting *counting);
-// Does a short stretch of what is due: ends a pause, catches up, retries.
-void counting_work(struct counting *counting);
+// Opens the slot afresh for what is wanted of it. A failure leaves nothing open.
+int counting_reopen(struct counting *counting, struct slot *slot, uint64_t deadline);

@@ -1,267 +1,242 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "counting/slot.h"
 
+#include <assert.h>
+#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/alloc.h"
-#include "base/clock.h"
-#include "base/log.h"
-#include "engine/cause.h"
 
-#define BACKOFF_FIRST (100 * MILLISECOND)
-#define BACKOFF_MAX (60 * SECOND)
+// How far a meter's time may fall behind the clock in one step without its CPU having been away.
+#define LAG_MAX (20 * MILLISECOND)
 
-void slot_order(struct order *order, const struct wanted *wanted, struct probe *probe, int cpu)
+struct slot *slot_create(const struct pmu *pmu, int cpu, int socket)
 {
-    size_t count = 0;
+    struct slot slot = {
+        .pmu = pmu, .cpu = cpu, .socket = socket, .retry_at = NEVER, .review_at = NEVER};
 
-    for (size_t i = 0; i < wanted->count; i++) {
-        const struct wish *wish = &wanted->wishes[i];
-
-        if (!cpuset_has(&wish->cpus, cpu) || !cpuset_has(&probe->machine->online, cpu))
-            continue;
-        order->definitions[count] = probe_definition_on(probe, wish->event, cpu);
-        if (order->definitions[count])
-            order->events[count++] = wish->event;
-    }
-    order->request = (struct request){cpu, wanted->domain, order->definitions, count};
+    return alloc_copy(&slot, 1, sizeof slot);
 }
 
-static void bank(struct slot *slot, int cpu)
+void slot_destroy(struct slot *slot)
+{
+    slot_clear(slot);
+    free(slot->tallies);
+    free(slot);
+}
+
+void slot_name(const struct slot *slot, struct text *out)
+{
+    if (!pmu_takes_exclusions(slot->pmu))
+        text_add(out, "%s on ", slot->pmu->name);
+    text_add(out, "cpu%d", slot->cpu);
+}
+
+// Most slots have their tallies in the same order, so the search starts where the last one ended.
+struct tally *slot_find(const struct slot *slot, struct event *event)
+{
+    size_t *hint = &event->account.position;
+
+    if (*hint < slot->tally_count && slot->tallies[*hint].event == event)
+        return &slot->tallies[*hint];
+    for (size_t i = 0; i < slot->tally_count; i++)
+        if (slot->tallies[i].event == event)
+            return &slot->tallies[*hint = i];
+    return NULL;
+}
+
+static struct tally *tally_for(struct slot *slot, struct event *event)
+{
+    struct tally *tally = slot_find(slot, event);
+
+    if (tally)
+        return tally;
+    slot->tallies = alloc_resize(slot->tallies, slot->tally_count + 1, sizeof *slot->tallies);
+    slot->tallies[slot->tally_count] = (struct tally){.event = event};
+    return &slot->tallies[slot->tally_count++];
+}
+
+void slot_want(struct slot *slot, const struct plan *plan)
+{
+    for (size_t i = 0; i < plan->request.count; i++)
+        tally_for(slot, plan->events[i])->wanted = true;
+    for (size_t i = 0; i < plan->lacking_count; i++)
+        tally_for(slot, plan->lacking[i])->wanted = true;
+}
+
+void slot_prune(struct slot *slot)
+{
+    size_t kept = slot->open_count;
+
+    for (size_t i = kept; i < slot->tally_count; i++)
+        if (slot->tallies[i].wanted || !tally_is_zero(&slot->tallies[i]))
+            slot->tallies[kept++] = slot->tallies[i];
+    if (kept < slot->tally_count)
+        slot->tallies = alloc_resize(slot->tallies, kept, sizeof *slot->tallies);
+    slot->tally_count = kept;
+}
+
+bool slot_feeds(const struct slot *slot, const struct tally *tally)
+{
+    return tally < slot->tallies + slot->open_count;
+}
+
+bool slot_counts(const struct slot *slot, const struct tally *tally)
+{
+    return tally->wanted && slot_feeds(slot, tally) && !slot->error && !slot->outdated &&
+           !meter_entry_starves(slot->meter, (size_t)(tally - slot->tallies));
+}
+
+bool slot_fills(const struct slot *slot, const struct request *request, bool multiplex)
+{
+    if (!slot->meter)
+        return !request->count && !slot->error;
+    return !slot->outdated && request_alike(&slot->meter->request, request) &&
+           (multiplex || !slot->meter->rotation.groups);
+}
+
+static bool is_banked(const struct slot *slot, const struct tally *tally)
+{
+    return tally->wanted || !slot->undoing;
+}
+
+static bool counted_any(const struct sample *sample, const struct formula *formula)
+{
+    for (size_t term = 0; term < formula->terms; term++)
+        if (sample->counts[term])
+            return true;
+    return false;
+}
+
+void slot_bank(struct slot *slot)
 {
     struct sample sample;
 
-    for (size_t i = 0; i < slot->count; i++) {
-        if (!slot->events[i])
+    meter_advance(slot->meter);
+    for (size_t i = 0; i < slot->open_count; i++) {
+        const struct formula *formula = &slot->meter->request.entries[i].definition->formula;
+        struct account *account = &slot->tallies[i].event->account;
+
+        if (!is_banked(slot, &slot->tallies[i]))
             continue;
         meter_sample(slot->meter, i, &sample);
-        tally_add(&slot->events[i]->tallies[cpu], &slot->definitions[i]->formula, &sample);
+        tally_add(&slot->tallies[i], formula, &sample);
+        account->time_enabled += sample.times.enabled;
+        account->time_running += sample.times.running;
+        account->moved = account->moved || counted_any(&sample, formula);
     }
-    meter_take(slot->meter);
 }
 
-// Banks the meter's last reading, and closes it.
-static void release(struct slot *slot, int cpu)
+// Time for which events should have counted, and of which nothing is known.
+static void note_lost_time(struct slot *slot, uint64_t now)
 {
-    bank(slot, cpu);
+    for (size_t i = 0; now > slot->read_at && i < slot->tally_count; i++) {
+        const struct tally *tally = &slot->tallies[i];
+
+        if (slot->meter ? slot_feeds(slot, tally) && is_banked(slot, tally) : tally->wanted)
+            tally->event->account.time_enabled += now - slot->read_at;
+    }
+    slot->read_at = now;
+}
+
+void slot_note_outage(struct slot *slot, uint64_t now)
+{
+    if (slot->error && !slot->meter)
+        note_lost_time(slot, now);
+}
+
+// A lone counter of a CPU that has been offline still reads well, but its time stands still.
+static bool has_frozen(const struct slot *slot, uint64_t now)
+{
+    uint64_t passed = now > slot->read_at ? now - slot->read_at : 0;
+    uint64_t enabled = slot->meter->groups[0].step.enabled;
+
+    return (!enabled && passed > MILLISECOND) || enabled + passed / 100 + LAG_MAX < passed;
+}
+
+int slot_read(struct slot *slot, uint64_t now)
+{
+    int error = slot->meter->engine->read(slot->meter);
+
+    if (error && error != -ENODEV)
+        return error;
+    slot_bank(slot);
+    if (slot->meter->request.site.unwatched && has_frozen(slot, now))
+        error = -ENODEV;
+    slot->read_at = now;
+    return error;
+}
+
+static void close_meter(struct slot *slot)
+{
     choice_close(slot->meter);
-    for (size_t i = 0; i < slot->count; i++)
-        if (slot->events[i])
-            slot->events[i]->tallies[cpu].open = false;
-    free(slot->events);
-    free(slot->definitions);
-    *slot = (struct slot){
-        .error = slot->error, .backoff = slot->backoff, .group_limit = slot->group_limit};
+    slot->meter = NULL;
+    slot->open_count = 0;
+    slot->outdated = slot->undoing = false;
 }
 
-static void retire(struct slot *slot, int cpu)
+static void retire(struct slot *slot)
 {
-    struct meter *meter = slot->meter;
+    uint64_t now = clock_now();
 
-    if (!meter)
+    if (!slot->meter) {
+        slot_note_outage(slot, now);
         return;
-    if (meter->engine->read(meter))
-        meter->engine->salvage(meter);
-    release(slot, cpu);
+    }
+    int error = slot_read(slot, now);
+    // A passing failure must not cost all that was counted since the last fetch.
+    if (error && error != -ENODEV && error != -ENOSPC)
+        error = slot_read(slot, now);
+    if (error)
+        note_lost_time(slot, now);
+    close_meter(slot);
 }
 
-static void install(struct slot *slot, struct meter *meter, const struct order *order)
+static void install(struct slot *slot, struct meter *meter, const struct plan *plan)
 {
-    size_t count = order->request.count;
+    assert(!slot->meter && meter->request.site.cpu == slot->cpu);
+    for (size_t i = 0; i < plan->request.count; i++) {
+        struct tally *found = tally_for(slot, plan->events[i]), tally = *found;
 
+        tally.wanted = true;
+        tally.has_run |= !meter->groups[meter->placements[i].group].rotates;
+        *found = slot->tallies[i];
+        slot->tallies[i] = tally;
+    }
+    slot->pmu = plan->request.site.pmu;
     slot->meter = meter;
-    slot->events = alloc_copy(order->events, count, sizeof(struct event *));
-    slot->definitions = alloc_copy(order->definitions, count, sizeof(struct definition *));
-    slot->count = count;
+    slot->open_count = plan->request.count;
     slot->error = 0;
-    slot->retry_at = 0;
-    for (size_t i = 0; i < count; i++)
-        order->events[i]->tallies[meter->cpu].open = true;
+    slot->retry_at = NEVER;
 }
 
-static struct policy policy_for(struct counting *counting, const struct slot *slot)
+int slot_open(struct slot *slot, const struct plan *plan, const struct policy *policy,
+              struct memo *memo)
 {
-    enum engine_choice engine = counting->probe.engine;
-    struct text ignored = {0};
-    bool papi =
-        engine != ENGINE_PERF && probe_papi(&counting->probe, counting->wanted.domain, &ignored);
-
-    text_free(&ignored);
-    return (struct policy){papi, engine != ENGINE_PAPI, counting->wanted.multiplex,
-                           slot->group_limit};
-}
-
-// A failure that the CPU's going offline explains is none.
-static bool went_offline(struct counting *counting, int cpu)
-{
-    machine_rescan(counting->machine);
-    if (cpuset_has(&counting->machine->online, cpu))
-        return false;
-    slot_clear(counting, cpu);
-    return true;
-}
-
-static int reopen(struct counting *counting, const struct order *order)
-{
-    int cpu = order->request.cpu;
-    struct slot *slot = &counting->slots[cpu];
-    struct policy policy = policy_for(counting, slot);
-    struct meter *fresh = choice_take_over(slot->meter, &order->request, &policy);
+    struct meter *fresh =
+        slot->error ? NULL : choice_take_over(slot->meter, &plan->request, policy);
     int error = 0;
 
     if (fresh) {
-        release(slot, cpu);
+        slot_bank(slot);
+        close_meter(slot);
     } else {
-        retire(slot, cpu);
-        error = choice_open(&order->request, &policy, &counting->memo, &fresh);
+        retire(slot);
+        error = choice_open(&plan->request, policy, memo, &fresh);
     }
     if (!error)
-        install(slot, fresh, order);
-    return error && !went_offline(counting, cpu) ? error : 0;
+        install(slot, fresh, plan);
+    slot->read_at = clock_now();
+    slot_prune(slot);
+    return error;
 }
 
-static bool fills(const struct slot *slot, const struct order *order, bool multiplex)
+void slot_clear(struct slot *slot)
 {
-    return slot->meter && slot->meter->domain == order->request.domain &&
-           slot->count == order->request.count &&
-           memcmp(slot->events, order->events, slot->count * sizeof(struct event *)) == 0 &&
-           (multiplex || !meter_rotates(slot->meter));
-}
-
-int slot_follow(struct counting *counting, int cpu)
-{
-    struct slot *slot = &counting->slots[cpu];
-    struct order order;
-
-    slot_order(&order, &counting->wanted, &counting->probe, cpu);
-    if (!order.request.count || counting->wanted.pause.seconds) {
-        slot_clear(counting, cpu);
-        return 0;
-    }
-    if (fills(slot, &order, counting->wanted.multiplex))
-        return 0;
+    retire(slot);
+    slot->error = 0;
+    slot->backoff = slot->review_delay = 0;
     slot->group_limit = 0;
-    return reopen(counting, &order);
-}
-
-static void retry_after(struct counting *counting, struct slot *slot, uint64_t delay)
-{
-    slot->retry_at = clock_now() + delay;
-    if (slot->retry_at < counting->retry_at)
-        counting->retry_at = slot->retry_at;
-}
-
-// A group that gets no turn is too large for what others leave free, so it is split.
-static void watch_starvation(struct counting *counting, struct slot *slot)
-{
-    const struct meter *meter = slot->meter;
-
-    slot->starves = false;
-    for (size_t i = 0; i < meter->group_count; i++) {
-        const struct group *group = &meter->groups[i];
-
-        if (!meter_group_starves(meter, group))
-            continue;
-        slot->starves = true;
-        if (group->users > 1 && group->hardware > 1 &&
-            (!slot->group_limit || group->hardware <= slot->group_limit)) {
-            slot->group_limit = group->hardware - 1;
-            retry_after(counting, slot, 0);
-        }
-    }
-}
-
-void slot_read(struct counting *counting, int cpu)
-{
-    struct slot *slot = &counting->slots[cpu];
-
-    if (!slot->meter || slot->error || slot->round == counting->round)
-        return;
-    slot->round = counting->round;
-    // Each tally is in an array of its own, and can come from memory while the kernel answers.
-    for (size_t i = 0; i < slot->count; i++)
-        __builtin_prefetch(&slot->events[i]->tallies[cpu], 1);
-    int error = slot->meter->engine->read(slot->meter);
-    if (error) {
-        if (!went_offline(counting, cpu))
-            slot_fail(counting, cpu, error);
-        return;
-    }
-    bank(slot, cpu);
-    watch_starvation(counting, slot);
-    if (slot->backoff)
-        log_line(LOG_INFO, "cpu%d counts again", cpu);
-    slot->backoff = 0;
-}
-
-void slot_clear(struct counting *counting, int cpu)
-{
-    retire(&counting->slots[cpu], cpu);
-    counting->slots[cpu] = (struct slot){0};
-}
-
-bool slot_drop_unwanted(struct counting *counting, int cpu)
-{
-    struct slot *slot = &counting->slots[cpu];
-    bool dropped = false;
-
-    for (size_t i = 0; i < slot->count; i++) {
-        const struct wish *wish = wanted_find(&counting->wanted, slot->events[i]);
-
-        if (wish && cpuset_has(&wish->cpus, cpu))
-            continue;
-        slot->events[i]->tallies[cpu].open = false;
-        slot->events[i] = NULL;
-        dropped = true;
-    }
-    return dropped;
-}
-
-void slot_fail(struct counting *counting, int cpu, int error)
-{
-    struct slot *slot = &counting->slots[cpu];
-
-    if (!slot->backoff) {
-        struct text cause = {0};
-
-        cause_of_error(error, &cause);
-        log_line(LOG_ERR, "cpu%d cannot count, and will be retried: %s", cpu, text_string(&cause));
-        text_free(&cause);
-    }
-    slot->error = error;
-    slot->backoff = slot->backoff ? 2 * slot->backoff : BACKOFF_FIRST;
-    if (slot->backoff > BACKOFF_MAX)
-        slot->backoff = BACKOFF_MAX;
-    retry_after(counting, slot, slot->backoff);
-}
-
-static int renew(struct counting *counting, int cpu)
-{
-    struct slot *slot = &counting->slots[cpu];
-    struct order order;
-
-    slot_order(&order, &counting->wanted, &counting->probe, cpu);
-    if (!order.request.count) {
-        slot_clear(counting, cpu);
-        return 0;
-    }
-    int error = reopen(counting, &order);
-    return error || !slot->meter ? error : slot->meter->engine->read(slot->meter);
-}
-
-void slot_retry(struct counting *counting, int cpu)
-{
-    struct slot *slot = &counting->slots[cpu];
-
-    slot->retry_at = 0;
-    // If the same counters answer again, nothing was lost.
-    if (slot->error && slot->meter && slot->meter->engine->read(slot->meter) == 0) {
-        slot->error = 0;
-        bank(slot, cpu);
-        return;
-    }
-    int error = renew(counting, cpu);
-    if (error)
-        slot_fail(counting, cpu, error);
+    slot->retry_at = slot->review_at = NEVER;
+    slot_prune(slot);
 }

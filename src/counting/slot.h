@@ -1,40 +1,66 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// One CPU's meter: opening it, banking its counts into the tallies, and coping when it fails.
+// A slot is one PMU at one CPU: its open meter, its tallies, its health and its retry.
 #pragma once
 
-#include "counting/counting.h"
+#include "base/clock.h"
+#include "counting/plan.h"
+#include "counting/tally.h"
+#include "engine/choice.h"
 
 struct slot {
-    struct meter *meter;   // NULL if nothing is open
-    struct event **events; // those that it counts, in the order of its request
-    const struct definition **definitions;
-    size_t count;
-    uint64_t round; // in which it was last read
+    const struct pmu *pmu;
+    int cpu;
+    int socket;        // of a shared unit; -1 for any other
+    struct slot *next; // at the same CPU
 
-    int error;          // while set, the CPU has no values and is not read
-    uint64_t retry_at;  // 0 if no retry is due
-    uint64_t backoff;   // 0 once a fetch has read the CPU well
-    size_t group_limit; // lowered when a group starves; 0 for none
-    bool starves;
+    struct meter *meter;       // NULL if nothing is open
+    enum engine_choice engine; // what papi.conf allowed when it was opened
+    // The first `open_count` are fed by the meter, in the order of its request. The others keep
+    // the totals of events that are not counting here now.
+    struct tally *tallies;
+    size_t tally_count, open_count;
+    uint64_t read_at; // by clock_now: up to when its time is accounted for
+    uint64_t round;   // in which it was last asked for
+
+    bool stale;    // whether it has yet to follow what is wanted
+    bool outdated; // whether its meter counts with settings that no longer hold
+    bool undoing;  // whether what it counts of unwanted events is to be dropped
+
+    int error;          // while set, it has no values and is not read
+    uint64_t retry_at;  // when to mend a failure or regroup; NEVER if there is no need
+    uint64_t backoff;   // 0 once a fetch has read it well
+    size_t group_limit; // lowered when a group starves although it fits; 0 for none
+
+    // While others keep it from counting as it would alone: when to see if they still do.
+    uint64_t review_at, review_delay;
 };
 
-// What `wanted` asks of one CPU, paused or not.
-struct order {
-    struct request request;
-    struct event *events[WISHES_MAX];
-    const struct definition *definitions[WISHES_MAX];
-};
+struct slot *slot_create(const struct pmu *pmu, int cpu, int socket);
+void slot_destroy(struct slot *slot);
+// As in "cpu3", or "uncore_imc_2 on cpu28".
+void slot_name(const struct slot *slot, struct text *out);
 
-void slot_order(struct order *order, const struct wanted *wanted, struct probe *probe, int cpu);
-// Opens what is wanted of the CPU, unless that is open already. A failure leaves nothing open.
-int slot_follow(struct counting *counting, int cpu);
-// Banks the CPU's counts, unless that was done in this round.
-void slot_read(struct counting *counting, int cpu);
+// NULL if the slot has no tally for the event.
+struct tally *slot_find(const struct slot *slot, struct event *event);
+// Marks the plan's events as wanted, with a tally for each.
+void slot_want(struct slot *slot, const struct plan *plan);
+// Frees the tallies that hold nothing and are not needed.
+void slot_prune(struct slot *slot);
+bool slot_feeds(const struct slot *slot, const struct tally *tally);
+// Whether the tally grows as it should: it is wanted and open, and has not failed or starved.
+bool slot_counts(const struct slot *slot, const struct tally *tally);
+
+// Whether its meter counts just what the request asks for.
+bool slot_fills(const struct slot *slot, const struct request *request, bool multiplex);
+// Replaces the meter with one for the plan. A failure leaves nothing open.
+int slot_open(struct slot *slot, const struct plan *plan, const struct policy *policy,
+              struct memo *memo);
 // Banks what can be banked, closes everything and forgets any failure.
-void slot_clear(struct counting *counting, int cpu);
-// Stops banking the events that are not wanted there. If there were any, the CPU must be followed
-// or cleared before anything else.
-bool slot_drop_unwanted(struct counting *counting, int cpu);
-// Withholds the CPU's values and sets a time to try again.
-void slot_fail(struct counting *counting, int cpu, int error);
-void slot_retry(struct counting *counting, int cpu);
+void slot_clear(struct slot *slot);
+
+// Reads the meter into the tallies. `now` is from before the call. Returns the engine's error.
+int slot_read(struct slot *slot, uint64_t now);
+// The part of a read that follows the engine's: adds the meter's latest readings to the tallies.
+void slot_bank(struct slot *slot);
+// Accounts for the time up to now in which a failed slot had nothing open.
+void slot_note_outage(struct slot *slot, uint64_t now);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// One event's total on one CPU, built up interval by interval. Pure arithmetic.
+// One event's total in one slot, built up step by step. Pure arithmetic.
 #pragma once
 
 #include "engine/meter.h"
@@ -8,15 +8,14 @@ __extension__ typedef __int128 tally_balance;
 
 struct tally {
     // Counted but not shown: the fraction of an estimate or, below zero, what a subtracting
-    // formula lost in an interval and must win back before the total moves again.
+    // formula lost in a step and must win back before the total moves again.
     tally_balance balance;
     uint64_t total;
-    uint64_t enabled, running;
-    uint64_t unseen; // enabled time that no estimate covers yet
-    bool has_run;
-    bool open; // whether a meter feeds it now
+    struct event *event;
+    bool wanted;  // whether the slot is to count the event, pauses and failures aside
+    bool has_run; // whether the event has had a turn on the counters
 };
 
 void tally_add(struct tally *tally, const struct formula *formula, const struct sample *sample);
-// Zeroes the total and leaves the times alone.
 void tally_reset(struct tally *tally);
+bool tally_is_zero(const struct tally *tally);

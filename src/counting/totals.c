@@ -1,114 +1,99 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "counting/totals.h"
 
-#include "counting/slot.h"
+#include "base/alloc.h"
+#include "counting/silence.h"
 
-void totals_begin(struct counting *counting)
+struct sum {
+    uint64_t value;
+    bool any;        // whether any slot has a value
+    bool incomplete; // whether the sum would rise too slowly, and must not be shown
+};
+
+// A CPU that fails is left out of a total, which papi.event.cpus shows. A shared unit cannot be:
+// nothing would tell a socket's part of the traffic from the whole.
+static void add(struct sum *sum, const struct slot *slot, struct event *event)
 {
-    counting->round++;
+    const struct tally *tally = slot_find(slot, event);
+
+    if (!tally)
+        return;
+    sum->value += tally->total;
+    if (tally->has_run && slot_counts(slot, tally))
+        sum->any = true;
+    else if (tally->wanted && slot->pmu->kind == PMU_SHARED)
+        sum->incomplete = true;
+    else if (tally->wanted && slot->stale && (slot->outdated || !slot_feeds(slot, tally)))
+        sum->incomplete = true; // it is still to be opened
 }
 
-// The CPUs that have a tally for the event are those below this.
-static int tallied(const struct counting *counting, const struct event *event)
+bool totals_count(const struct counting *counting, struct event *event, struct place place,
+                  uint64_t *value)
 {
-    return event->tallies ? counting->machine->cpu_limit : 0;
-}
+    struct sum sum = {0};
 
-static bool is_counting(const struct counting *counting, const struct event *event, int cpu)
-{
-    return event->tallies[cpu].open && !counting->slots[cpu].error &&
-           !(counting->catching_up && cpuset_has(&counting->stale, cpu));
-}
-
-static struct tally *fresh_tally(struct counting *counting, const struct event *event, int cpu)
-{
-    if (event->tallies[cpu].open)
-        slot_read(counting, cpu);
-    return &event->tallies[cpu];
-}
-
-bool totals_on_cpu(struct counting *counting, const struct event *event, int cpu, uint64_t *value)
-{
-    if (cpu < 0 || cpu >= tallied(counting, event))
+    if (!event->kept || counting->wanted.pause.seconds)
         return false;
-    const struct tally *tally = fresh_tally(counting, event, cpu);
-    *value = tally->total;
-    return tally->has_run && is_counting(counting, event, cpu);
-}
-
-// Once a total is shown without a CPU, an estimate of that CPU's past would come as a spike.
-static void forgo_unseen_past(const struct counting *counting, const struct event *event)
-{
-    for (int cpu = 0; cpu < tallied(counting, event); cpu++)
-        if (!event->tallies[cpu].has_run)
-            event->tallies[cpu].unseen = 0;
-}
-
-bool totals_overall(struct counting *counting, const struct event *event, uint64_t *value)
-{
-    bool any = false, all = true;
-
-    *value = 0;
-    // While CPUs are still being opened, the sum would rise too slowly.
-    if (counting->catching_up)
-        return false;
-    for (int cpu = 0; cpu < tallied(counting, event); cpu++) {
-        uint64_t part = 0;
-        bool has_value = totals_on_cpu(counting, event, cpu, &part);
-
-        any |= has_value;
-        all &= has_value;
-        *value += part;
+    if (place.cpu >= 0) {
+        for (const struct slot *slot = counting->by_cpu[place.cpu]; slot; slot = slot->next)
+            if (slot->pmu->kind != PMU_SHARED)
+                add(&sum, slot, event);
+    } else {
+        for (size_t i = 0; i < counting->slot_count; i++)
+            if (place.socket < 0 || counting->slots[i]->socket == place.socket)
+                add(&sum, counting->slots[i], event);
     }
-    if (any && !all)
-        forgo_unseen_past(counting, event);
-    return any;
+    *value = sum.value;
+    return sum.any && !sum.incomplete && !silence_is_wrong(counting, event);
 }
 
-struct event_times totals_times(struct counting *counting, const struct event *event)
+static bool counts_in(const struct slot *slot, struct event *event)
 {
-    struct event_times times = {0};
+    const struct tally *tally = slot_find(slot, event);
 
-    for (int cpu = 0; cpu < tallied(counting, event); cpu++) {
-        const struct tally *tally = fresh_tally(counting, event, cpu);
-
-        times.enabled += tally->enabled;
-        times.running += tally->running;
-    }
-    return times;
+    return tally && slot_counts(slot, tally);
 }
 
-void totals_reset(struct counting *counting, const struct event *event, const struct cpuset *cpus)
+void totals_cpus(const struct counting *counting, struct event *event, struct cpuset *cpus)
 {
-    for (int cpu = 0; cpu < tallied(counting, event); cpu++) {
-        if (!cpuset_has(cpus, cpu))
-            continue;
-        // Counters that cannot be read now may answer later, with counts from before the reset.
-        if (fresh_tally(counting, event, cpu)->open && counting->slots[cpu].error)
-            slot_retry(counting, cpu);
-        tally_reset(&event->tallies[cpu]);
-    }
+    *cpus = (struct cpuset){0};
+    if (silence_is_wrong(counting, event))
+        return;
+    for (size_t i = 0; i < counting->slot_count; i++)
+        if (counts_in(counting->slots[i], event))
+            cpuset_add(cpus, counting->slots[i]->cpu);
 }
 
-unsigned totals_cpus(const struct counting *counting, const struct event *event)
-{
-    unsigned cpus = 0;
-
-    for (int cpu = 0; cpu < tallied(counting, event); cpu++)
-        cpus += is_counting(counting, event, cpu);
-    return cpus;
-}
-
-const char *totals_engines(const struct counting *counting, const struct event *event)
+const char *totals_engines(const struct counting *counting, struct event *event)
 {
     const struct engine *seen = NULL;
 
-    for (int cpu = 0; cpu < tallied(counting, event); cpu++) {
-        if (!is_counting(counting, event, cpu))
+    for (size_t i = 0; i < counting->slot_count; i++) {
+        const struct slot *slot = counting->slots[i];
+
+        if (!counts_in(slot, event))
             continue;
-        if (seen && seen != counting->slots[cpu].meter->engine)
+        if (seen && seen != slot->meter->engine)
             return "papi,perf";
-        seen = counting->slots[cpu].meter->engine;
+        seen = slot->meter->engine;
     }
     return seen ? seen->name : NULL;
+}
+
+bool totals_crossed(const struct counting *counting)
+{
+    static const int divisors[] = {PRESET_TOT_INS, PRESET_TOT_CYC, PRESET_BR_INS};
+    struct cpuset below[COUNT_OF(divisors)], above;
+
+    for (size_t i = 0; i < COUNT_OF(divisors); i++)
+        totals_cpus(counting, counting->catalog.events[divisors[i]], &below[i]);
+    for (size_t wish = 0; wish < counting->wanted.count; wish++) {
+        if (counting->wanted.wishes[wish].event->kind != EVENT_PRESET)
+            continue;
+        totals_cpus(counting, counting->wanted.wishes[wish].event, &above);
+        for (size_t i = 0; i < COUNT_OF(divisors); i++)
+            if (cpuset_count(&above) == cpuset_count(&below[i]) && !cpuset_equal(&above, &below[i]))
+                return true;
+    }
+    return false;
 }

@@ -3,60 +3,38 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "engine/packing.h"
 #include "engine/syscall.h"
-#include "engine/trial.h"
+
+// libpapi reopens a set's counters as each is added, and cannot be interrupted for a client.
+#define EVENT_SET_TIME_MAX (800 * MILLISECOND)
+
+// What packing's oracle works with.
+struct inquiry {
+    const struct policy *policy;
+    struct memo *memo;
+    size_t asked;
+};
+
+static void forget_layout(struct memo *memo)
+{
+    if (memo->partial)
+        choice_close(memo->partial);
+    memo->partial = NULL;
+    free(memo->layout);
+    memo->layout = NULL;
+    squeeze_clear(&memo->squeeze);
+    text_free(&memo->answers);
+}
 
 void choice_forget(struct memo *memo)
 {
-    free(memo->request.definitions);
-    free(memo->plan);
-    memo->request.definitions = NULL;
-    memo->plan = NULL;
-}
-
-static bool remembers(const struct memo *memo, const struct request *request)
-{
-    return memo->request.definitions && memo->request.count == request->count &&
-           memo->request.domain == request->domain &&
-           memcmp(memo->request.definitions, request->definitions,
-                  request->count * sizeof(struct definition *)) == 0;
-}
-
-int choice_fits(const struct request *request, struct memo *memo)
-{
-    if (remembers(memo, request))
-        return memo->fits;
-    int error = trial_together(request);
-    if (error && !syscall_refused(error))
-        return error;
-    choice_forget(memo);
-    memo->request = *request;
-    memo->request.definitions =
-        alloc_copy(request->definitions, request->count, sizeof(struct definition *));
-    memo->fits = !error;
-    return memo->fits;
-}
-
-// Without a plan, everything goes into one group, unless that is over the limit.
-static int open_with(const struct engine *engine, const struct request *request,
-                     const uint16_t *plan, size_t group_limit, struct meter **opened)
-{
-    bool anchored = engine == &perf_engine && !plan && !request_has_hardware(request);
-    struct meter *meter =
-        anchored ? meter_create_anchored(request, NULL) : meter_create(request, plan);
-    bool too_large = !plan && group_limit && meter->groups[0].hardware > group_limit;
-
-    meter->engine = engine;
-    int error = too_large ? -ENOSPC : engine->open(meter);
-    if (error)
-        meter_destroy(meter);
-    else
-        *opened = meter;
-    return error;
+    forget_layout(memo);
+    free(memo->request.entries);
+    *memo = (struct memo){0};
 }
 
 void choice_close(struct meter *meter)
@@ -65,51 +43,180 @@ void choice_close(struct meter *meter)
     meter_destroy(meter);
 }
 
-// Pinning a group for an instant shows whether it fits beside what others hold for good, such as
-// the NMI watchdog. The kernel would accept it either way, and never run it.
-static int runs_now(const struct request *request, void *group_limit)
+int choice_fits(const struct request *request, struct memo *memo)
 {
-    struct meter *meter = NULL;
-    int error = open_with(&perf_engine, request, NULL, *(size_t *)group_limit, &meter);
+    if (memo->request.count && request_alike(&memo->request, request))
+        return memo->fits;
+    uint64_t began = clock_now();
+    int error = trial_together(request);
+    if (error && !syscall_refused(error))
+        return error;
+    choice_forget(memo);
+    memo->request = request_copy(request);
+    memo->fits = !error;
+    memo->slow = (clock_now() - began) * (request->count + 1) / 2 > EVENT_SET_TIME_MAX;
+    return memo->fits;
+}
+
+// Keeps the smallest set of counters that others have left no room for.
+static void note_squeeze(struct memo *memo, const struct meter *meter)
+{
+    if (!memo->squeeze.size || meter->counter_count < memo->squeeze.size)
+        squeeze_set(&memo->squeeze, meter->counters, meter->counter_count);
+}
+
+static int open_as_one(const struct engine *engine, const struct request *request,
+                       const struct policy *policy, struct meter **opened)
+{
+    struct meter *meter = engine->hand_over && !request_has_hardware(request)
+                              ? meter_create_anchored(request, NULL)
+                              : meter_create(request, NULL);
+    bool too_large = policy->group_limit && meter->groups[0].hardware > policy->group_limit;
+
+    meter->engine = engine;
+    int error = too_large ? -ENOSPC : engine->open(meter, NEVER);
+    if (error)
+        meter_destroy(meter);
+    else
+        *opened = meter;
+    return error;
+}
+
+static int try_candidate(const struct request *request, const struct inquiry *inquiry)
+{
+    struct meter *meter = meter_create(request, NULL);
+    size_t limit = inquiry->policy->group_limit;
+    int error = limit && meter->groups[0].hardware > limit
+                    ? -EINVAL
+                    : trial_pinned(&request->site, meter->counters, meter->counter_count);
+
+    if (error == -ENOSPC)
+        note_squeeze(inquiry->memo, meter);
+    meter_destroy(meter);
+    return error && !syscall_refused(error) ? error : !error;
+}
+
+// Packing always asks the same questions in the same order, so after a deadline it can start again
+// and be given the old answers. Each call gets at least one new answer.
+static int runs_now(const struct request *request, void *context)
+{
+    struct inquiry *inquiry = context;
+    struct text *answers = &inquiry->memo->answers;
+
+    if (inquiry->asked < answers->length)
+        return answers->bytes[inquiry->asked++] == 'y';
+    int runs = try_candidate(request, inquiry);
+    if (runs < 0)
+        return runs;
+    text_add(answers, runs ? "y" : "n");
+    inquiry->asked++;
+    return clock_now() < inquiry->policy->deadline ? runs : -ETIME;
+}
+
+static int lay_out(const struct request *request, const struct policy *policy, struct memo *memo)
+{
+    uint16_t *layout = alloc_zeroed(request->count, sizeof *layout);
+    int error = packing_lay_out(request, layout, runs_now, &(struct inquiry){policy, memo, 0});
 
     if (error)
-        return syscall_refused(error) ? 0 : error;
-    choice_close(meter);
-    return 1;
+        free(layout);
+    else
+        memo->layout = layout;
+    return error;
 }
 
-static int open_rotating(const struct request *request, size_t group_limit, struct memo *memo,
-                         struct meter **opened)
+static const struct group *largest_group(const struct meter *meter)
 {
-    if (!memo->plan || memo->group_limit != group_limit) {
-        memo->plan = alloc_resize(memo->plan, request->count, sizeof *memo->plan);
-        memo->group_limit = group_limit;
-        int error = packing_plan(request, memo->plan, runs_now, &group_limit);
-        if (error) {
-            choice_forget(memo);
-            return error;
-        }
-    }
-    return open_with(&perf_engine, request, memo->plan, 0, opened);
+    const struct group *largest = meter->groups;
+
+    for (size_t i = 1; i < meter->group_count; i++)
+        if (meter->groups[i].hardware > largest->hardware)
+            largest = &meter->groups[i];
+    return largest;
 }
 
-static bool papi_knows_all(const struct request *request)
+// Whether others hold as much of this CPU's PMU as of the one that the layout was made for.
+static bool layout_suits(const struct request *request, const struct memo *memo)
 {
-    for (size_t i = 0; i < request->count; i++)
-        if (!papi_engine_knows(request->definitions[i]))
+    struct meter *meter = meter_create(request, memo->layout);
+    const struct group *largest = largest_group(meter);
+    bool too_large = largest->divisible && trial_is_held_off(meter, largest);
+
+    meter_destroy(meter);
+    return !too_large &&
+           (!memo->squeeze.size ||
+            trial_pinned(&request->site, memo->squeeze.counters, memo->squeeze.size) == -ENOSPC);
+}
+
+static struct meter *create_rotating(const struct request *request, struct memo *memo)
+{
+    struct meter *meter = meter_create(request, memo->layout);
+
+    meter->engine = &perf_engine;
+    // Packing has tried every group but those that cannot be made smaller.
+    if (!largest_group(meter)->divisible || memo->squeeze.size)
+        for (struct group *group = meter->groups; group < meter->groups + meter->group_count;
+             group++)
+            group->estimate.starved =
+                group->rotates && !group->divisible && trial_is_held_off(meter, group);
+    squeeze_set(&meter->squeeze, memo->squeeze.counters, memo->squeeze.size);
+    // A lone piece that fits an idle PMU rotates only because it could not be pinned.
+    if (!meter->squeeze.size && memo->fits && !memo->group_limit)
+        squeeze_set(&meter->squeeze, meter->counters, meter->counter_count);
+    meter->rotation.crowded = meter->squeeze.size || memo->group_limit;
+    return meter;
+}
+
+static int open_partial(const struct policy *policy, struct memo *memo, struct meter **opened)
+{
+    int error = perf_engine.open(memo->partial, policy->deadline);
+
+    if (error == -ETIME)
+        return error;
+    if (error)
+        meter_destroy(memo->partial);
+    else
+        *opened = memo->partial;
+    memo->partial = NULL;
+    return error;
+}
+
+static int open_rotating(const struct request *request, const struct policy *policy,
+                         struct memo *memo, struct meter **opened)
+{
+    bool elsewhere = memo->request.site.cpu != request->site.cpu;
+
+    if (memo->group_limit != policy->group_limit ||
+        (elsewhere && (!memo->layout || memo->partial || !layout_suits(request, memo))))
+        forget_layout(memo);
+    memo->request.site.cpu = request->site.cpu;
+    memo->group_limit = policy->group_limit;
+    int error = memo->layout ? 0 : lay_out(request, policy, memo);
+    if (error && error != -ETIME)
+        forget_layout(memo);
+    if (error)
+        return error;
+    if (!memo->partial)
+        memo->partial = create_rotating(request, memo);
+    return open_partial(policy, memo, opened);
+}
+
+static bool papi_will_do(const struct request *request, const struct policy *policy)
+{
+    for (size_t i = 0; policy->papi && i < request->count; i++)
+        if (!papi_engine.knows(request->entries[i].definition))
             return false;
-    return true;
+    return policy->papi;
 }
 
 struct meter *choice_take_over(struct meter *old, const struct request *request,
                                const struct policy *policy)
 {
-    if (!old || !old->anchored || request_has_hardware(request) ||
-        (policy->papi && papi_knows_all(request)))
+    if (!old || !old->anchored || request_has_hardware(request) || papi_will_do(request, policy))
         return NULL;
     struct meter *fresh = meter_create_anchored(request, old);
-    fresh->engine = &perf_engine;
-    if (perf_engine_take_over(old, fresh) == 0)
+    fresh->engine = old->engine;
+    if (fresh->engine->hand_over(old, fresh) == 0)
         return fresh;
     meter_destroy(fresh);
     return NULL;
@@ -118,17 +225,17 @@ struct meter *choice_take_over(struct meter *old, const struct request *request,
 int choice_open(const struct request *request, const struct policy *policy, struct memo *memo,
                 struct meter **opened)
 {
+    trial_reserve(request, policy->reservation);
     int fits = choice_fits(request, memo), error = -ENOSPC;
-
     if (fits < 0)
         return fits;
-    if (fits && policy->papi)
-        error = open_with(&papi_engine, request, NULL, policy->group_limit, opened);
+    if (fits && papi_will_do(request, policy) && !(memo->slow && policy->perf))
+        error = open_as_one(&papi_engine, request, policy, opened);
     if (!error || !policy->perf)
         return error;
     if (fits)
-        error = open_with(&perf_engine, request, NULL, policy->group_limit, opened);
+        error = open_as_one(&perf_engine, request, policy, opened);
     if (!syscall_refused(error) || !policy->multiplex)
         return error;
-    return open_rotating(request, policy->group_limit, memo, opened);
+    return open_rotating(request, policy, memo, opened);
 }

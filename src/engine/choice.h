@@ -1,28 +1,40 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Chooses how a CPU counts: a PAPI event set, else one pinned perf group, else rotating groups.
+// Chooses how a request is counted: by a PAPI event set, else one pinned perf group, else groups
+// that take turns.
 #pragma once
 
 #include "engine/engine.h"
+#include "engine/trial.h"
 
 struct policy {
     bool papi, perf; // which engines may be tried
     bool multiplex;
     size_t group_limit; // the most hardware counters in a group; 0 for as many as fit
+    uint64_t deadline;  // by clock_now
+    struct reservation *reservation;
 };
 
 // What was learnt about the last request, which the next CPU's is likely to repeat. Zeroed, it
 // holds nothing. It must be forgotten before any of the request's definitions is freed.
 struct memo {
     struct request request;
-    size_t group_limit;
-    bool fits;
-    uint16_t *plan; // NULL until one was needed
+    bool fits; // whether an idle PMU could count it at once
+    bool slow; // whether the kernel took long to say so
+
+    size_t group_limit;     // that the rest was found under
+    uint16_t *layout;       // NULL until one is complete
+    struct squeeze squeeze; // of that layout
+
+    // How far it had come when the deadline passed.
+    struct text answers; // of the kernel to packing's trials, as 'y' and 'n'
+    struct meter *partial;
 };
 
+// Fails with -ETIME past the deadline, and goes on from there when called again with that memo.
 int choice_open(const struct request *request, const struct policy *policy, struct memo *memo,
                 struct meter **opened);
 // A meter that goes on from `old` without a gap, as kernel events in the perf engine can; `old`
-// then has its last reading, and remains to be closed. NULL leaves `old` as it was.
+// then has its last readings, and remains to be closed. NULL leaves `old` as it was.
 struct meter *choice_take_over(struct meter *old, const struct request *request,
                                const struct policy *policy);
 void choice_close(struct meter *meter);

@@ -1,31 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "engine/meter.h"
 
+#include <assert.h>
 #include <linux/perf_event.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 
-// The kernel rotates once a tick, which is at most 10 ms.
-#define PATIENCE_PER_GROUP (20 * MILLISECOND)
-#define PATIENCE (500 * MILLISECOND)
+// In the kernel's units of 2^-32 J, the least at which a processor's energy register wraps.
+#define LEAST_ENERGY_WRAP (UINT64_C(1) << 46)
+// No socket uses half of what its register holds in this time.
+#define ENERGY_WRAP_TOLD_WITHIN (30 * SECOND)
 
 const struct native meter_dummy = {
     .encoding = {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY}};
 
-bool request_has_hardware(const struct request *request)
+// The order in which definitions enter a group, so that the right native leads it.
+enum rank { RANK_LED, RANK_HARDWARE, RANK_KERNEL, RANK_COUNT };
+
+static enum rank rank_of(const struct definition *definition)
 {
-    for (size_t i = 0; i < request->count; i++)
-        if (request->definitions[i]->hardware)
-            return true;
-    return false;
+    if (definition->led)
+        return RANK_LED;
+    return definition->hardware ? RANK_HARDWARE : RANK_KERNEL;
 }
 
+// The native's place in the group that is being filled, which is the meter's last.
 static uint16_t counter_for(struct meter *meter, struct group *group, const struct native *native)
 {
     size_t index = group->first;
 
+    assert(group->first + group->size == meter->counter_count);
     while (index < meter->counter_count &&
            !encoding_equal(&meter->counters[index].native->encoding, &native->encoding))
         index++;
@@ -37,39 +43,45 @@ static uint16_t counter_for(struct meter *meter, struct group *group, const stru
     return (uint16_t)index;
 }
 
-static void place(struct meter *meter, const struct definition *definition, size_t index,
-                  size_t group)
+static void place(struct meter *meter, size_t entry, size_t group)
 {
-    struct placement *placement = &meter->placements[index];
+    const struct definition *definition = meter->request.entries[entry].definition;
+    struct placement *placement = &meter->placements[entry];
 
     placement->group = (uint16_t)group;
-    placement->terms = (uint16_t)definition->formula.terms;
-    for (size_t term = 0; term < placement->terms; term++)
+    for (size_t term = 0; term < definition->formula.terms; term++)
         placement->counters[term] =
             counter_for(meter, &meter->groups[group], &definition->natives[term]);
-    meter->groups[group].users++;
 }
 
-static void fill_group(struct meter *meter, const struct request *request, const uint16_t *plan,
-                       size_t group)
+static void fill_group(struct meter *meter, const uint16_t *layout, size_t group)
 {
-    for (int hardware = 1; hardware >= 0; hardware--)
-        for (size_t i = 0; i < request->count; i++)
-            if ((plan ? plan[i] : 0) == group && request->definitions[i]->hardware == hardware)
-                place(meter, request->definitions[i], i, group);
+    const struct entry *entries = meter->request.entries, *first = NULL;
+
+    for (enum rank rank = 0; rank < RANK_COUNT; rank++)
+        for (size_t i = 0; i < meter->request.count; i++) {
+            if ((layout ? layout[i] : 0) != group || rank_of(entries[i].definition) != rank)
+                continue;
+            place(meter, i, group);
+            if (!first)
+                first = &entries[i];
+            else if (!first->bundle || first->bundle != entries[i].bundle)
+                meter->groups[group].divisible = true;
+        }
 }
 
 // With room for the counters and an anchor, but none laid out.
-static struct meter *allocate(const struct request *request, const uint16_t *plan)
+static struct meter *allocate(const struct request *request, const uint16_t *layout)
 {
     struct meter *meter = alloc_zeroed(1, sizeof *meter);
     size_t terms = 0;
 
-    *meter = (struct meter){.cpu = request->cpu, .domain = request->domain, .group_count = 1};
+    assert(request->count > 0);
+    *meter = (struct meter){.request = request_copy(request), .group_count = 1};
     for (size_t i = 0; i < request->count; i++) {
-        terms += request->definitions[i]->formula.terms;
-        if (plan && plan[i] >= meter->group_count)
-            meter->group_count = plan[i] + 1U;
+        terms += request->entries[i].definition->formula.terms;
+        if (layout && layout[i] >= meter->group_count)
+            meter->group_count = layout[i] + 1U;
     }
     meter->counters = alloc_zeroed(terms + 1, sizeof *meter->counters);
     meter->groups = alloc_zeroed(meter->group_count, sizeof *meter->groups);
@@ -77,48 +89,45 @@ static struct meter *allocate(const struct request *request, const uint16_t *pla
     return meter;
 }
 
-struct meter *meter_create(const struct request *request, const uint16_t *plan)
+struct meter *meter_create(const struct request *request, const uint16_t *layout)
 {
-    struct meter *meter = allocate(request, plan);
+    struct meter *meter = allocate(request, layout);
 
-    for (size_t group = 0; group < meter->group_count; group++) {
-        meter->groups[group].first = meter->counter_count;
-        fill_group(meter, request, plan, group);
-        meter->groups[group].rotates = plan && meter->groups[group].hardware;
+    for (size_t i = 0; i < meter->group_count; i++) {
+        struct group *group = &meter->groups[i];
+
+        group->first = meter->counter_count;
+        fill_group(meter, layout, i);
+        assert(group->size > 0);
+        group->rotates = layout && group->hardware;
+        meter->rotation.groups += group->rotates;
     }
     return meter;
-}
-
-// The request's native with that encoding, or NULL.
-static const struct native *requested(const struct request *request,
-                                      const struct encoding *encoding)
-{
-    for (size_t i = 0; i < request->count; i++)
-        for (size_t term = 0; term < request->definitions[i]->formula.terms; term++)
-            if (encoding_equal(&request->definitions[i]->natives[term].encoding, encoding))
-                return &request->definitions[i]->natives[term];
-    return NULL;
 }
 
 struct meter *meter_create_anchored(const struct request *request, const struct meter *old)
 {
     struct meter *meter = allocate(request, NULL);
+    bool may_keep = old && site_equal(&old->request.site, &request->site);
 
+    assert(!request_has_hardware(request) && (!old || old->anchored));
     meter->anchored = true;
     meter->counters[counter_for(meter, meter->groups, &meter_dummy)].fd =
         old ? old->counters[0].fd : -1;
-    for (size_t i = 1; old && old->domain == request->domain && i < old->counter_count; i++) {
-        const struct native *native = requested(request, &old->counters[i].native->encoding);
+    for (size_t i = 1; may_keep && i < old->counter_count; i++) {
+        const struct native *native = request_find(request, &old->counters[i].native->encoding);
 
         if (native)
             meter->counters[counter_for(meter, meter->groups, native)].fd = old->counters[i].fd;
     }
-    fill_group(meter, request, NULL, 0);
+    fill_group(meter, NULL, 0);
     return meter;
 }
 
 void meter_destroy(struct meter *meter)
 {
+    squeeze_clear(&meter->squeeze);
+    free(meter->request.entries);
     free(meter->counters);
     free(meter->groups);
     free(meter->placements);
@@ -126,45 +135,76 @@ void meter_destroy(struct meter *meter)
 }
 
 // A figure may wrap, as a u64 does. One that steps back gives nothing rather than centuries.
-static uint64_t untaken(const struct reading *reading)
+static uint64_t untaken(uint64_t reading, uint64_t taken)
 {
-    uint64_t step = reading->now - reading->taken;
-
-    return step > INT64_MAX ? 0 : step;
+    return reading - taken > INT64_MAX ? 0 : reading - taken;
 }
 
-void meter_sample(const struct meter *meter, size_t definition, struct sample *sample)
+// Some drivers step back by the whole range of the energy register whenever that wraps. The range
+// is a power of two, and in a short step it is the next above the distance. A longer step is lost.
+static void mend_energy(struct counter *counter, struct group *group)
 {
-    const struct placement *placement = &meter->placements[definition];
-    const struct group *group = &meter->groups[placement->group];
+    uint64_t back = untaken(counter->taken, counter->reading), range = LEAST_ENERGY_WRAP;
 
-    for (size_t term = 0; term < placement->terms; term++)
-        sample->counts[term] = untaken(&meter->counters[placement->counters[term]].value);
-    sample->enabled = untaken(&group->enabled);
-    sample->running = untaken(&group->running);
-    sample->rotates = group->rotates;
+    if (!back)
+        return;
+    if (back < range / 2 || group->step.enabled > ENERGY_WRAP_TOLD_WITHIN) {
+        group->step.running = 0;
+        return;
+    }
+    while (range < back)
+        range *= 2;
+    counter->step = range - back;
 }
 
-void meter_take(struct meter *meter)
+static void advance_group(struct meter *meter, struct group *group)
 {
-    for (size_t i = 0; i < meter->counter_count; i++)
-        meter->counters[i].value.taken = meter->counters[i].value.now;
-    for (struct group *group = meter->groups; group < meter->groups + meter->group_count; group++) {
-        group->waited = untaken(&group->running) ? 0 : group->waited + untaken(&group->enabled);
-        group->enabled.taken = group->enabled.now;
-        group->running.taken = group->running.now;
+    group->step = (struct times){untaken(group->reading.enabled, group->taken.enabled),
+                                 untaken(group->reading.running, group->taken.running)};
+    group->taken = group->reading;
+    if (group->rotates)
+        group->scale = estimate_advance(&group->estimate, group->step, meter->rotation);
+    for (size_t i = group->first; i < group->first + group->size; i++) {
+        struct counter *counter = &meter->counters[i];
+
+        counter->step = untaken(counter->reading, counter->taken);
+        if (meter->request.site.pmu->energy)
+            mend_energy(counter, group);
+        counter->taken = counter->reading;
     }
 }
 
-bool meter_rotates(const struct meter *meter)
+void meter_advance(struct meter *meter)
 {
     for (size_t i = 0; i < meter->group_count; i++)
-        if (meter->groups[i].rotates)
-            return true;
-    return false;
+        advance_group(meter, &meter->groups[i]);
 }
 
-bool meter_group_starves(const struct meter *meter, const struct group *group)
+void meter_sample(const struct meter *meter, size_t entry, struct sample *sample)
 {
-    return group->waited > PATIENCE + meter->group_count * PATIENCE_PER_GROUP;
+    const struct placement *placement = &meter->placements[entry];
+    const struct group *group = &meter->groups[placement->group];
+
+    for (size_t term = 0; term < meter->request.entries[entry].definition->formula.terms; term++)
+        sample->counts[term] = meter->counters[placement->counters[term]].step;
+    sample->times = group->step;
+    sample->scale = group->scale;
+}
+
+bool meter_entry_starves(const struct meter *meter, size_t entry)
+{
+    return meter->rotation.groups && meter->groups[meter->placements[entry].group].estimate.starved;
+}
+
+void squeeze_set(struct squeeze *squeeze, const struct counter *counters, size_t size)
+{
+    squeeze_clear(squeeze);
+    if (size)
+        *squeeze = (struct squeeze){alloc_copy(counters, size, sizeof *counters), size};
+}
+
+void squeeze_clear(struct squeeze *squeeze)
+{
+    free(squeeze->counters);
+    *squeeze = (struct squeeze){0};
 }

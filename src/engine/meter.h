@@ -1,85 +1,83 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What is open on one CPU: counters, in groups that the kernel schedules as one.
+// A meter is what one request has open: counters, in groups that the kernel schedules as one.
+// This lays them out and turns their readings into samples. An engine opens and reads them.
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
-#include "events/definition.h"
-#include "host/settings.h"
-
-// What to count on a CPU.
-struct request {
-    int cpu;
-    enum domain domain;
-    const struct definition **definitions;
-    size_t count;
-};
-
-// A running figure, and how much of it has been handed on.
-struct reading {
-    uint64_t now, taken;
-};
+#include "engine/estimate.h"
+#include "engine/request.h"
 
 struct counter {
     const struct native *native;
-    int fd;
-    struct reading value;
+    int fd;           // -1 while closed
+    uint64_t reading; // the kernel's running count, as the engine last read it
+    uint64_t taken;   // the reading at the last meter_advance
+    uint64_t step;    // what was counted between the last two of those
 };
 
 struct group {
     size_t first, size; // its counters; the first leads, and is hardware if any is
-    size_t users;       // definitions that it serves
-    size_t hardware;    // how many of its counters are
-    bool rotates;       // whether it shares the PMU's time with other groups
-    struct reading enabled, running;
-    uint64_t waited; // enabled since it last ran
+    size_t hardware;    // how many of them are
+    bool divisible;     // whether it holds more than one bundle or lone definition
+    bool rotates;       // whether it takes turns on the PMU; otherwise it is always on it
+    struct times reading, taken, step; // as for a counter
+    struct estimate estimate;
+    struct times scale; // for the last step
 };
 
-// Where the natives of one definition are. They are always in one group.
+// Where the natives of one entry are. They are always in one group.
 struct placement {
-    uint16_t group, terms;
+    uint16_t group;
     uint16_t counters[TERMS_MAX];
+};
+
+// A set of counters that an idle PMU would run at once, but that does not fit beside what others
+// hold. Once it does, they have let go. Zeroed, there is none.
+struct squeeze {
+    struct counter *counters;
+    size_t size;
 };
 
 struct meter {
     const struct engine *engine;
-    int cpu;
-    enum domain domain;
+    struct request request;       // its own copy
+    struct placement *placements; // one for each entry
     struct counter *counters;
     struct group *groups;
-    struct placement *placements; // in the order of the request
     size_t counter_count, group_count;
     bool anchored; // whether the first counter is a dummy that only leads the others
+    struct rotation rotation;
+    struct squeeze squeeze; // why its groups are smaller than they could be
 
-    int event_set;    // these two are the PAPI engine's
-    uint64_t started; // by clock_now
+    struct {
+        int handle;
+        uint64_t started;       // by clock_now
+        struct counter witness; // open on an unwatched site: its time stops if the CPU goes offline
+    } event_set;                // the PAPI engine's
 };
 
-// What one definition's natives did since the last meter_take.
+// What one entry's natives did in the last step.
 struct sample {
     uint64_t counts[TERMS_MAX];
-    uint64_t enabled, running;
-    bool rotates;
+    struct times times;
+    struct times scale;
 };
 
 // The kernel's event that counts nothing.
 extern const struct native meter_dummy;
 
-// Whether any of its natives takes a counter.
-bool request_has_hardware(const struct request *request);
-
-// Lays the counters out, with nothing open. Definition i goes into group plan[i], or group 0 if
-// there is no plan. Definitions of one group share the natives that they have in common.
-struct meter *meter_create(const struct request *request, const uint16_t *plan);
+// Lays the counters out, with nothing open. Entry i goes into group layout[i], or all into one
+// without a layout. Entries of one group share the natives that they have in common.
+struct meter *meter_create(const struct request *request, const uint16_t *layout);
 // The same for kernel events alone, as one group behind a dummy. A group cannot lose its leader,
-// and this way none of the events is that. Counters that can stay on from `old`, which is anchored
-// too or NULL, come first, in its order and with its descriptors.
+// so this lets any of the events leave. `old` is anchored too, or NULL: those of its counters that
+// can stay on come first, in its order and with its descriptors.
 struct meter *meter_create_anchored(const struct request *request, const struct meter *old);
 void meter_destroy(struct meter *meter);
-void meter_sample(const struct meter *meter, size_t definition, struct sample *sample);
-// Marks all that was read as handed on.
-void meter_take(struct meter *meter);
-bool meter_rotates(const struct meter *meter);
-// Whether rotation should have given the group a turn by now, and has not.
-bool meter_group_starves(const struct meter *meter, const struct group *group);
+
+// Ends a step at the latest readings.
+void meter_advance(struct meter *meter);
+void meter_sample(const struct meter *meter, size_t entry, struct sample *sample);
+bool meter_entry_starves(const struct meter *meter, size_t entry);
+
+void squeeze_set(struct squeeze *squeeze, const struct counter *counters, size_t size);
+void squeeze_clear(struct squeeze *squeeze);

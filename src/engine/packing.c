@@ -11,7 +11,7 @@ enum { REFUSALS_MAX = 4, UNPLACED = UINT16_MAX };
 
 struct packing {
     const struct request *request;
-    uint16_t *plan;
+    uint16_t *layout;
     size_t group_count;
     unsigned *refusals;   // of each group
     struct request trial; // one group's members, and a candidate
@@ -19,86 +19,119 @@ struct packing {
     void *context;
 };
 
-static void gather(struct packing *packing, size_t group)
+// What is placed in one go is called a piece: an entry, with the rest of its bundle.
+static bool in_piece(const struct request *request, size_t piece, size_t entry)
 {
-    packing->trial.count = 0;
-    for (size_t i = 0; i < packing->request->count; i++)
-        if (packing->plan[i] == group)
-            packing->trial.definitions[packing->trial.count++] = packing->request->definitions[i];
+    unsigned bundle = request->entries[piece].bundle;
+
+    return entry == piece || (bundle && request->entries[entry].bundle == bundle);
 }
 
-static bool holds(const struct request *members, const struct native *native)
+// 0 for a piece that takes no counter.
+static size_t size_of_piece(const struct request *request, size_t piece)
 {
-    for (size_t i = 0; i < members->count; i++)
-        for (size_t term = 0; term < members->definitions[i]->formula.terms; term++)
-            if (encoding_equal(&members->definitions[i]->natives[term].encoding, &native->encoding))
-                return true;
-    return false;
+    size_t size = 0;
+
+    for (size_t i = 0; i < request->count; i++)
+        if (in_piece(request, piece, i) && request->entries[i].definition->hardware)
+            size += request->entries[i].definition->formula.terms;
+    return size;
 }
 
-static size_t natives_lacking(const struct request *members, const struct definition *definition)
+// Makes the trial the group's members and the piece. Returns how many natives the piece adds.
+static size_t gather(struct packing *packing, size_t group, size_t piece)
 {
-    size_t lacking = 0;
+    const struct request *request = packing->request;
+    struct request *trial = &packing->trial;
+    size_t added = 0;
 
-    for (size_t term = 0; term < definition->formula.terms; term++)
-        lacking += !holds(members, &definition->natives[term]);
-    return lacking;
+    trial->count = 0;
+    for (size_t i = 0; i < request->count; i++)
+        if (packing->layout[i] == group)
+            trial->entries[trial->count++] = request->entries[i];
+    for (size_t i = piece; i < request->count; i++) {
+        const struct definition *definition = request->entries[i].definition;
+
+        if (!in_piece(request, piece, i))
+            continue;
+        for (size_t term = 0; definition->hardware && term < definition->formula.terms; term++)
+            added += !request_find(trial, &definition->natives[term].encoding);
+        trial->entries[trial->count++] = request->entries[i];
+    }
+    return added;
 }
 
-// Offers the definition to a group, if that lacks just `lacking` of its natives.
-static int offer(struct packing *packing, size_t group, const struct definition *definition,
-                 size_t lacking)
+// Offers the piece to a group, if it would add just that many natives.
+static int offer(struct packing *packing, size_t group, size_t piece, size_t added)
 {
-    gather(packing, group);
-    if (natives_lacking(&packing->trial, definition) != lacking)
+    if (gather(packing, group, piece) != added)
         return 0;
-    if (!lacking)
+    if (!added)
         return 1;
     if (packing->refusals[group] >= REFUSALS_MAX)
         return 0;
-    packing->trial.definitions[packing->trial.count++] = definition;
     int fits = packing->fits(&packing->trial, packing->context);
-    packing->refusals[group] += !fits && lacking == 1;
+    packing->refusals[group] += !fits && added == 1;
     return fits;
 }
 
-// Prefers the group that already has most of the definition's natives.
-static int place(struct packing *packing, size_t index)
+// Prefers the group that already has most of the piece's natives. Returns its number, or an error.
+static int choose_group(struct packing *packing, size_t piece, size_t size)
 {
-    const struct definition *definition = packing->request->definitions[index];
-
-    for (size_t lacking = 0; lacking <= definition->formula.terms; lacking++)
+    for (size_t added = 0; added <= size; added++)
         for (size_t group = 0; group < packing->group_count; group++) {
-            int taken = offer(packing, group, definition, lacking);
+            int taken = offer(packing, group, piece, added);
 
-            if (taken) {
-                packing->plan[index] = (uint16_t)group;
-                return taken < 0 ? taken : 0;
-            }
+            if (taken)
+                return taken < 0 ? taken : (int)group;
         }
-    packing->plan[index] = (uint16_t)packing->group_count++;
+    return (int)packing->group_count++;
+}
+
+// The largest go first, so that the small ones fill the gaps. Returns `count` if none is left.
+static size_t next_piece(const struct packing *packing, const size_t *sizes)
+{
+    size_t count = packing->request->count, best = count;
+
+    for (size_t i = 0; i < count; i++)
+        if (packing->layout[i] == UNPLACED && sizes[i] && (best == count || sizes[i] > sizes[best]))
+            best = i;
+    return best;
+}
+
+static int place_pieces(struct packing *packing, const size_t *sizes)
+{
+    const struct request *request = packing->request;
+
+    for (size_t piece; (piece = next_piece(packing, sizes)) < request->count;) {
+        int group = choose_group(packing, piece, sizes[piece]);
+
+        if (group < 0)
+            return group;
+        for (size_t i = piece; i < request->count; i++)
+            if (in_piece(request, piece, i))
+                packing->layout[i] = (uint16_t)group;
+    }
     return 0;
 }
 
-int packing_plan(const struct request *request, uint16_t *plan, packing_oracle *fits, void *context)
+int packing_lay_out(const struct request *request, uint16_t *layout, packing_oracle *fits,
+                    void *context)
 {
     unsigned *refusals = alloc_zeroed(request->count, sizeof *refusals);
-    struct packing packing = {request, plan, 0, refusals, *request, fits, context};
-    int error = 0;
+    size_t *sizes = alloc_zeroed(request->count, sizeof *sizes);
+    struct packing packing = {request, layout, 0, refusals, request_copy(request), fits, context};
 
-    packing.trial.definitions = alloc_zeroed(request->count, sizeof(struct definition *));
+    for (size_t i = 0; i < request->count; i++) {
+        layout[i] = UNPLACED;
+        sizes[i] = size_of_piece(request, i);
+    }
+    int error = place_pieces(&packing, sizes);
     for (size_t i = 0; i < request->count; i++)
-        plan[i] = UNPLACED;
-    // The largest first, so that the small ones fill the gaps.
-    for (size_t terms = TERMS_MAX; terms > 0; terms--)
-        for (size_t i = 0; !error && i < request->count; i++)
-            if (request->definitions[i]->hardware &&
-                request->definitions[i]->formula.terms == terms)
-                error = place(&packing, i);
-    for (size_t i = 0; i < request->count; i++)
-        if (plan[i] == UNPLACED)
-            plan[i] = (uint16_t)packing.group_count;
-    free(packing.trial.definitions);
+        if (layout[i] == UNPLACED)
+            layout[i] = (uint16_t)packing.group_count;
+    free(packing.trial.entries);
+    free(sizes);
     free(refusals);
     return error;
 }

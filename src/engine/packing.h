@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Sorts definitions into groups that each fit the counters. A pure function: the caller says
-// what fits.
+// Sorts a request's entries into groups that each fit the counters. A pure function: the caller
+// says what fits.
 #pragma once
 
-#include "engine/meter.h"
+#include "engine/request.h"
 
 // Returns 1 if the request's natives can run at once, 0 if not, or an error.
 typedef int packing_oracle(const struct request *request, void *context);
 
-// Sets plan[i] to the group of definition i. Kernel events get a group of their own, and so does
-// a definition that fits nowhere.
-int packing_plan(const struct request *request, uint16_t *plan, packing_oracle *fits,
-                 void *context);
+// Sets layout[i] to the group of entry i; groups are numbered from 0 without a gap. A bundle is
+// never split. Kernel events outside bundles get a group of their own, and so does a bundle or a
+// definition that fits beside no other.
+int packing_lay_out(const struct request *request, uint16_t *layout, packing_oracle *fits,
+                    void *context);

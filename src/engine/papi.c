@@ -3,11 +3,12 @@
 //
 // libpapi hides the set's descriptors, yet cannot itself read or stop a set whose CPU has been
 // offline. They are found without its help: it reopens them all, in order, at every change, so
-// in this single-threaded process they are the lowest that were free before the set was built.
+// they are the lowest that were free before the set was built. The kernel's ids confirm it.
 #include <errno.h>
 #include <fcntl.h>
 #include <papi.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -26,7 +27,7 @@ static int papi_domain(enum domain domain)
            (domain != DOMAIN_USER ? PAPI_DOM_KERNEL : 0);
 }
 
-bool papi_engine_usable(enum domain domain, struct text *why)
+static bool papi_usable(enum domain domain, struct text *why)
 {
     if (library_component() < 0) {
         library_explain(why);
@@ -40,7 +41,7 @@ bool papi_engine_usable(enum domain domain, struct text *why)
     return true;
 }
 
-bool papi_engine_knows(const struct definition *definition)
+static bool papi_knows(const struct definition *definition)
 {
     int code;
 
@@ -76,12 +77,13 @@ static int to_errno(int code)
 // The order matters: any other leaves the set on the wrong CPU, thread or domain, unreported.
 static int attach(const struct meter *meter)
 {
-    int set = meter->event_set;
+    const struct site *site = &meter->request.site;
+    int set = meter->event_set.handle;
     PAPI_option_t granularity = {.granularity = {.eventset = set, .granularity = PAPI_GRN_SYS}};
-    PAPI_option_t cpu = {.cpu = {.eventset = set, .cpu_num = (unsigned)meter->cpu}};
+    PAPI_option_t cpu = {.cpu = {.eventset = set, .cpu_num = (unsigned)site->cpu}};
     PAPI_option_t domain = {.domain = {.def_cidx = library_component(),
                                        .eventset = set,
-                                       .domain = papi_domain(meter->domain)}};
+                                       .domain = papi_domain(site->domain)}};
     int code = PAPI_assign_eventset_component(set, library_component());
 
     if (code == PAPI_OK)
@@ -93,19 +95,33 @@ static int attach(const struct meter *meter)
     return code;
 }
 
+static int add_native(const struct meter *meter, const struct native *native)
+{
+    const struct scope *scope = &native->encoding.scope;
+    struct text spelling = {0};
+
+    text_add(&spelling, "%s", native->spelling);
+    if (meter->request.site.guests && encoding_is_hardware(&native->encoding) && !scope->guest &&
+        !scope->no_guest)
+        text_add(&spelling, ":mg=1:mh=1");
+    int code = PAPI_add_named_event(meter->event_set.handle, text_string(&spelling));
+    text_free(&spelling);
+    return code;
+}
+
 static int build(struct meter *meter)
 {
     int code = attach(meter);
 
     for (size_t i = 0; code == PAPI_OK && i < meter->counter_count; i++)
-        code = PAPI_add_named_event(meter->event_set, meter->counters[i].native->spelling);
-    return code == PAPI_OK ? PAPI_start(meter->event_set) : code;
+        code = add_native(meter, meter->counters[i].native);
+    return code == PAPI_OK ? PAPI_start(meter->event_set.handle) : code;
 }
 
 static void destroy(struct meter *meter)
 {
-    PAPI_cleanup_eventset(meter->event_set);
-    PAPI_destroy_eventset(&meter->event_set);
+    PAPI_cleanup_eventset(meter->event_set.handle);
+    PAPI_destroy_eventset(&meter->event_set.handle);
 }
 
 // Notes the descriptors that the next opens will return.
@@ -122,11 +138,18 @@ static int foresee_descriptors(struct meter *meter)
     return error;
 }
 
+// Another thread may have opened something meanwhile. That is no event, or else out of order.
 static bool descriptors_as_foreseen(const struct meter *meter)
 {
-    for (size_t i = 0; i < meter->counter_count; i++)
-        if (fcntl(meter->counters[i].fd, F_SETFD, FD_CLOEXEC) < 0)
+    uint64_t last = 0;
+
+    for (size_t i = 0; i < meter->counter_count; i++) {
+        uint64_t id = syscall_id(meter->counters[i].fd);
+
+        if (id <= last || fcntl(meter->counters[i].fd, F_SETFD, FD_CLOEXEC) < 0)
             return false;
+        last = id;
+    }
     return true;
 }
 
@@ -134,15 +157,16 @@ static bool descriptors_as_foreseen(const struct meter *meter)
 // place, to be read instead.
 static int stop_with_stand_in(struct meter *meter)
 {
+    struct site own_process = {.pmu = meter->request.site.pmu, .cpu = -1, .domain = DOMAIN_USER};
     size_t size = meter->counter_count;
     struct counter *stand_in = alloc_zeroed(size, sizeof *stand_in);
     int code = PAPI_ESYS;
 
     for (size_t i = 0; i < size; i++)
         stand_in[i].native = &meter_dummy;
-    if (syscall_open_group(stand_in, size, -1, DOMAIN_USER, ROLE_STAND_IN) == 0) {
+    if (syscall_open_group(&own_process, stand_in, size, ROLE_STAND_IN) == 0) {
         if (dup2(stand_in[0].fd, meter->counters[0].fd) >= 0)
-            code = PAPI_stop(meter->event_set, NULL);
+            code = PAPI_stop(meter->event_set.handle, NULL);
         syscall_close_group(stand_in, size);
     }
     free(stand_in);
@@ -151,30 +175,31 @@ static int stop_with_stand_in(struct meter *meter)
 
 static void papi_close(struct meter *meter)
 {
-    if (PAPI_stop(meter->event_set, NULL) == PAPI_OK || stop_with_stand_in(meter) == PAPI_OK) {
+    int cpu = meter->request.site.cpu;
+
+    syscall_close_group(&meter->event_set.witness, 1);
+    if (PAPI_stop(meter->event_set.handle, NULL) == PAPI_OK ||
+        stop_with_stand_in(meter) == PAPI_OK) {
         destroy(meter);
         return;
     }
     // libpapi never touches the set again, since nothing calls PAPI_shutdown.
     syscall_close_group(meter->counters, meter->counter_count);
-    cpuset_add(&abandoned, meter->cpu);
-    log_line(LOG_WARNING, "cpu%d: libpapi cannot stop its event set, and gets no other there",
-             meter->cpu);
+    cpuset_add(&abandoned, cpu);
+    log_line(LOG_WARNING, "cpu%d: libpapi cannot stop its event set, and gets no other there", cpu);
 }
 
-static int papi_open(struct meter *meter)
+static int open_event_set(struct meter *meter)
 {
-    if (cpuset_has(&abandoned, meter->cpu) || meter->counter_count > GROUP_MAX)
-        return -EOPNOTSUPP;
     int error = foresee_descriptors(meter);
-    meter->event_set = PAPI_NULL;
-    if (error || (error = to_errno(PAPI_create_eventset(&meter->event_set))))
-        return error;
 
+    meter->event_set.handle = PAPI_NULL;
+    if (error || (error = to_errno(PAPI_create_eventset(&meter->event_set.handle))))
+        return error;
     error = to_errno(build(meter));
-    meter->started = clock_now();
+    meter->event_set.started = clock_now();
     if (!error && !descriptors_as_foreseen(meter)) {
-        PAPI_stop(meter->event_set, NULL);
+        PAPI_stop(meter->event_set.handle, NULL);
         error = -EOPNOTSUPP;
     }
     if (error)
@@ -182,36 +207,74 @@ static int papi_open(struct meter *meter)
     return error;
 }
 
-// A set is pinned, so it runs for as long as it is open and can be read.
-static void note_time(struct meter *meter)
+static int open_witness(struct meter *meter)
 {
-    meter->groups[0].enabled.now = meter->groups[0].running.now = clock_now() - meter->started;
+    struct counter *witness = &meter->event_set.witness;
+    int error = syscall_open_group(&meter->request.site, witness, 1, ROLE_LEADER);
+
+    return error ? error : syscall_start(witness->fd);
+}
+
+static int papi_open(struct meter *meter, __attribute__((unused)) uint64_t deadline)
+{
+    const struct site *site = &meter->request.site;
+
+    if (cpuset_has(&abandoned, site->cpu) || meter->counter_count > GROUP_MAX)
+        return -EOPNOTSUPP;
+    meter->event_set.witness = (struct counter){.native = &meter_dummy, .fd = -1};
+    int error = open_event_set(meter);
+    if (!error && site->unwatched && (error = open_witness(meter)))
+        papi_close(meter);
+    return error;
+}
+
+// A set is pinned, so it runs for as long as it is open and its CPU stays online. Where that is in
+// doubt, the witness has the time.
+static int store(struct meter *meter, const void *values, bool in_doubt)
+{
+    struct group_values witness = {.enabled = clock_now() - meter->event_set.started};
+    int fd = meter->event_set.witness.fd;
+    int error = in_doubt && fd >= 0 ? syscall_read_group(fd, &witness) : 0;
+
+    if (error)
+        return error;
+    for (size_t i = 0; i < meter->counter_count; i++)
+        memcpy(&meter->counters[i].reading, (const uint64_t *)values + i, sizeof(uint64_t));
+    meter->groups[0].reading = (struct times){witness.enabled, witness.enabled};
+    return 0;
+}
+
+// Asks the kernel why libpapi could not read. An evicted leader reads as nothing, and that of a
+// dissolved group as a group of one: its size, then its value.
+static int read_after_failure(struct meter *meter, int error)
+{
+    uint64_t values[1 + GROUP_MAX];
+    ssize_t got = read(meter->counters[0].fd, values, sizeof values);
+
+    if (got == 0)
+        return -ENOSPC;
+    if (got != 2 * sizeof *values || values[0] != 1 || meter->counter_count == 1 ||
+        !syscall_read_members(meter->counters, meter->counter_count, values + 1))
+        return error;
+    return store(meter, values + 1, true) ? error : -ENODEV;
 }
 
 static int papi_read(struct meter *meter)
 {
     long long values[GROUP_MAX];
-    int error = to_errno(PAPI_read(meter->event_set, values));
+    int error = to_errno(PAPI_read(meter->event_set.handle, values));
 
     if (error)
-        return error;
-    for (size_t i = 0; i < meter->counter_count; i++)
-        meter->counters[i].value.now = (uint64_t)values[i];
-    note_time(meter);
-    return 0;
+        return read_after_failure(meter, error);
+    // A set of one has no group to dissolve, and reads well after its CPU has been offline.
+    return store(meter, values, meter->counter_count == 1);
 }
 
-// The leader of a dissolved group reads as a group of one: its size, then its value.
-static void papi_salvage(struct meter *meter)
-{
-    uint64_t values[1 + GROUP_MAX];
-
-    if (read(meter->counters[0].fd, values, sizeof values) != 2 * sizeof *values ||
-        values[0] != 1 || !syscall_read_members(meter->counters, meter->counter_count, values + 1))
-        return;
-    for (size_t i = 0; i < meter->counter_count; i++)
-        meter->counters[i].value.now = values[1 + i];
-    note_time(meter);
-}
-
-const struct engine papi_engine = {"papi", papi_open, papi_read, papi_salvage, papi_close};
+const struct engine papi_engine = {
+    .name = "papi",
+    .usable = papi_usable,
+    .knows = papi_knows,
+    .open = papi_open,
+    .read = papi_read,
+    .close = papi_close,
+};

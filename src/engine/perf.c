@@ -2,51 +2,55 @@
 // The perf engine: counters opened with perf_event_open, and one read for each group.
 #include <errno.h>
 
+#include "base/clock.h"
 #include "engine/engine.h"
 #include "engine/syscall.h"
 
+static bool perf_usable(__attribute__((unused)) enum domain domain,
+                        __attribute__((unused)) struct text *why)
+{
+    return true;
+}
+
+static bool perf_knows(__attribute__((unused)) const struct definition *definition)
+{
+    return true;
+}
+
 static void store(struct meter *meter, struct group *group, const struct group_values *values)
 {
-    group->enabled.now = values->enabled;
-    group->running.now = values->running;
+    group->reading = (struct times){values->enabled, values->running};
     for (size_t i = 0; i < group->size; i++)
-        meter->counters[group->first + i].value.now = values->values[i];
+        meter->counters[group->first + i].reading = values->values[i];
 }
 
 static int read_group(struct meter *meter, struct group *group)
 {
+    const struct counter *counters = &meter->counters[group->first];
     struct group_values values;
-    int error = syscall_read_group(meter->counters[group->first].fd, &values);
+    int error = syscall_read_group(counters->fd, &values);
 
-    if (!error && values.size != group->size)
-        error = -EIO;
-    if (!error)
-        store(meter, group, &values);
-    return error;
+    if (error)
+        return error;
+    // Going offline dissolves a group: the leader is left alone, and each keeps its last value.
+    bool dissolved = values.size != group->size;
+    if (dissolved &&
+        (values.size != 1 || !syscall_read_members(counters, group->size, values.values)))
+        return -EIO;
+    store(meter, group, &values);
+    return dissolved ? -ENODEV : 0;
 }
 
 static int perf_read(struct meter *meter)
 {
     int error = 0;
 
-    for (size_t i = 0; !error && i < meter->group_count; i++)
-        error = read_group(meter, &meter->groups[i]);
-    return error;
-}
+    for (size_t i = 0; (!error || error == -ENODEV) && i < meter->group_count; i++) {
+        int result = read_group(meter, &meter->groups[i]);
 
-// The leader of a dissolved group reads as a group of one.
-static void perf_salvage(struct meter *meter)
-{
-    struct group_values values;
-
-    for (struct group *group = meter->groups; group < meter->groups + meter->group_count; group++) {
-        const struct counter *counters = &meter->counters[group->first];
-
-        if (syscall_read_group(counters->fd, &values) == 0 &&
-            (values.size == group->size ||
-             (values.size == 1 && syscall_read_members(counters, group->size, values.values))))
-            store(meter, group, &values);
+        error = result ? result : error;
     }
+    return error;
 }
 
 static void perf_close(struct meter *meter)
@@ -67,32 +71,47 @@ static int start_group(struct meter *meter, struct group *group)
     return error || !is_pinned(group) ? error : read_group(meter, group);
 }
 
-static int perf_open(struct meter *meter)
+// Each call opens at least one more group.
+static int open_groups(struct meter *meter, uint64_t deadline)
 {
-    int error = 0;
+    bool progress = false;
 
-    for (size_t i = 0; !error && i < meter->group_count; i++) {
-        const struct group *group = &meter->groups[i];
+    for (struct group *group = meter->groups; group < meter->groups + meter->group_count; group++) {
+        struct counter *counters = &meter->counters[group->first];
 
-        error = syscall_open_group(&meter->counters[group->first], group->size, meter->cpu,
-                                   meter->domain, is_pinned(group) ? ROLE_PINNED : ROLE_LEADER);
+        if (counters->fd >= 0)
+            continue;
+        if (progress && clock_now() >= deadline)
+            return -ETIME;
+        int error = syscall_open_group(&meter->request.site, counters, group->size,
+                                       is_pinned(group) ? ROLE_PINNED : ROLE_LEADER);
+        if (error)
+            return error;
+        progress = true;
     }
+    return 0;
+}
+
+static int perf_open(struct meter *meter, uint64_t deadline)
+{
+    int error = open_groups(meter, deadline);
+
     for (size_t i = 0; !error && i < meter->group_count; i++)
         error = start_group(meter, &meter->groups[i]);
-    if (error)
+    if (error && error != -ETIME)
         perf_close(meter);
     return error;
 }
 
 // Adds `count` counters to the meter's running group, and reads them all, those last.
-static int enlarge(const struct meter *meter, struct counter *joiners, size_t count,
-                   enum domain domain, struct group_values *values)
+static int enlarge(const struct meter *meter, const struct site *site, struct counter *joiners,
+                   size_t count, struct group_values *values)
 {
     int anchor = meter->counters[0].fd;
-    int error = syscall_join_group(anchor, joiners, count, meter->cpu, domain);
+    int error = syscall_join_group(site, anchor, joiners, count);
 
     if (!error && count)
-        error = syscall_admit_members(anchor, meter->cpu, domain);
+        error = syscall_admit_members(site, anchor);
     if (!error)
         error = syscall_read_group(anchor, values);
     if (!error && values->size != meter->counter_count + count)
@@ -104,15 +123,15 @@ static int enlarge(const struct meter *meter, struct counter *joiners, size_t co
 
 // A second group would not do: the CPU runs on between the last read of one and the first of the
 // other, for as long as the agent is kept waiting.
-int perf_engine_take_over(struct meter *old, struct meter *fresh)
+static int perf_hand_over(struct meter *old, struct meter *fresh)
 {
     struct group_values values;
     size_t kept = 0;
 
     while (kept < fresh->counter_count && fresh->counters[kept].fd >= 0)
         kept++;
-    int error =
-        enlarge(old, fresh->counters + kept, fresh->counter_count - kept, fresh->domain, &values);
+    int error = enlarge(old, &fresh->request.site, fresh->counters + kept,
+                        fresh->counter_count - kept, &values);
     if (error)
         return error;
     store(old, old->groups, &values);
@@ -128,8 +147,16 @@ int perf_engine_take_over(struct meter *old, struct meter *fresh)
         values.values[to++] = values.values[from];
     }
     store(fresh, fresh->groups, &values);
-    meter_take(fresh);
+    meter_advance(fresh);
     return 0;
 }
 
-const struct engine perf_engine = {"perf", perf_open, perf_read, perf_salvage, perf_close};
+const struct engine perf_engine = {
+    .name = "perf",
+    .usable = perf_usable,
+    .knows = perf_knows,
+    .open = perf_open,
+    .read = perf_read,
+    .hand_over = perf_hand_over,
+    .close = perf_close,
+};

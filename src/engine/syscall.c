@@ -14,10 +14,21 @@ static unsigned levels_of(const struct scope *scope, enum domain domain)
     return (domain != DOMAIN_KERNEL ? LEVEL_USER : 0) | (domain != DOMAIN_USER ? LEVEL_KERNEL : 0);
 }
 
-static int open_counter(const struct encoding *encoding, int cpu, enum domain domain,
-                        enum role role, int leader)
+static void exclude(struct perf_event_attr *attr, const struct scope *scope,
+                    const struct site *site)
 {
-    unsigned levels = levels_of(&encoding->scope, domain);
+    unsigned levels = levels_of(scope, site->domain);
+
+    attr->exclude_user = !(levels & LEVEL_USER);
+    attr->exclude_kernel = !(levels & LEVEL_KERNEL);
+    attr->exclude_hv = !(levels & LEVEL_HYPERVISOR) && !site->pmu->no_hypervisor;
+    attr->exclude_guest = scope->no_guest || !(scope->guest || site->guests);
+    attr->exclude_host = scope->no_host;
+}
+
+static int open_counter(const struct site *site, const struct encoding *encoding, enum role role,
+                        int leader)
+{
     bool leads = leader < 0;
     struct perf_event_attr attr = {
         .size = sizeof attr,
@@ -32,25 +43,24 @@ static int open_counter(const struct encoding *encoding, int cpu, enum domain do
         // It means nothing on a CPU, but without it Arm's kernel leaves a stopped leader out
         // when it checks that the group fits.
         .enable_on_exec = leads,
-        .exclude_user = !(levels & LEVEL_USER),
-        .exclude_kernel = !(levels & LEVEL_KERNEL),
-        .exclude_hv = !(levels & LEVEL_HYPERVISOR),
-        .exclude_guest = !encoding->scope.guest,
-        .exclude_host = encoding->scope.no_host,
     };
 
+    if (pmu_takes_exclusions(site->pmu))
+        exclude(&attr, &encoding->scope, site);
     if (role != ROLE_MEMBER && role != ROLE_STAND_IN)
         attr.read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-    long fd =
-        syscall(SYS_perf_event_open, &attr, cpu < 0 ? 0 : -1, cpu, leader, PERF_FLAG_FD_CLOEXEC);
-    return fd < 0 ? -errno : (int)fd;
+    long fd = syscall(SYS_perf_event_open, &attr, site->cpu < 0 ? 0 : -1, site->cpu, leader,
+                      PERF_FLAG_FD_CLOEXEC);
+    if (fd >= 0)
+        return (int)fd;
+    // Some drivers say ENOSPC of a group that is too large. Here that is kept for counters in use.
+    return errno == ENOSPC ? -EINVAL : -errno;
 }
 
-int syscall_join_group(int leader, struct counter *members, size_t count, int cpu,
-                       enum domain domain)
+int syscall_join_group(const struct site *site, int leader, struct counter *members, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        int fd = open_counter(&members[i].native->encoding, cpu, domain, ROLE_MEMBER, leader);
+        int fd = open_counter(site, &members[i].native->encoding, ROLE_MEMBER, leader);
 
         if (fd < 0) {
             syscall_close_group(members, i);
@@ -63,12 +73,12 @@ int syscall_join_group(int leader, struct counter *members, size_t count, int cp
 
 // Newer kernels reschedule only the PMU of an event that joins, and each clock has one of its own,
 // so a clock would wait for ever. An event of the leader's PMU brings the whole group on.
-int syscall_admit_members(int leader, int cpu, enum domain domain)
+int syscall_admit_members(const struct site *site, int leader)
 {
     struct {
         uint64_t value, enabled, running;
     } witness;
-    int fd = open_counter(&meter_dummy.encoding, cpu, domain, ROLE_WITNESS, leader);
+    int fd = open_counter(site, &meter_dummy.encoding, ROLE_WITNESS, leader);
 
     if (fd < 0)
         return fd;
@@ -78,16 +88,16 @@ int syscall_admit_members(int leader, int cpu, enum domain domain)
     return runs ? 0 : -EIO;
 }
 
-int syscall_open_group(struct counter *counters, size_t size, int cpu, enum domain domain,
+int syscall_open_group(const struct site *site, struct counter *counters, size_t size,
                        enum role leader)
 {
     if (size > GROUP_MAX)
-        return -ENOSPC;
-    int fd = open_counter(&counters[0].native->encoding, cpu, domain, leader, -1);
+        return -EINVAL;
+    int fd = open_counter(site, &counters[0].native->encoding, leader, -1);
     if (fd < 0)
         return fd;
     counters[0].fd = fd;
-    int error = syscall_join_group(fd, counters + 1, size - 1, cpu, domain);
+    int error = syscall_join_group(site, fd, counters + 1, size - 1);
     if (error)
         syscall_close_group(counters, 1);
     return error;
@@ -106,6 +116,13 @@ void syscall_close_group(struct counter *counters, size_t size)
 int syscall_start(int leader)
 {
     return ioctl(leader, PERF_EVENT_IOC_ENABLE, 0) < 0 ? -errno : 0;
+}
+
+uint64_t syscall_id(int fd)
+{
+    uint64_t id;
+
+    return ioctl(fd, PERF_EVENT_IOC_ID, &id) < 0 ? 0 : id;
 }
 
 int syscall_read_group(int fd, struct group_values *values)

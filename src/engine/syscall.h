@@ -22,19 +22,20 @@ struct group_values {
     uint64_t values[GROUP_MAX];
 };
 
-// Opens `size` counters as one group on a CPU, or on this process for -1. A failure closes them.
-int syscall_open_group(struct counter *counters, size_t size, int cpu, enum domain domain,
+// Opens `size` counters as one group; a CPU of -1 is this process. A failure closes them.
+int syscall_open_group(const struct site *site, struct counter *counters, size_t size,
                        enum role leader);
 // Opens counters at the end of a group, which may be running. A failure closes them.
-int syscall_join_group(int leader, struct counter *members, size_t count, int cpu,
-                       enum domain domain);
+int syscall_join_group(const struct site *site, int leader, struct counter *members, size_t count);
 // Makes those that have joined a running group of kernel events count, or fails.
-int syscall_admit_members(int leader, int cpu, enum domain domain);
+int syscall_admit_members(const struct site *site, int leader);
 void syscall_close_group(struct counter *counters, size_t size);
 int syscall_start(int leader);
+// A number that is higher for each event opened later; 0 if the descriptor is no event.
+uint64_t syscall_id(int fd);
 // Fails with -ENOSPC for a pinned group that is not on the PMU, and -EIO for a malformed answer.
 int syscall_read_group(int fd, struct group_values *values);
 // Reads each member of a dissolved group into its place in `values`. The leader's stays as it is.
 bool syscall_read_members(const struct counter *counters, size_t size, uint64_t *values);
-// Whether the error says that the PMU cannot take the event, rather than that the call failed.
+// Whether the error says that the PMU cannot take the events, rather than that the call failed.
 bool syscall_refused(int error);

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "engine/trial.h"
 
+#include <errno.h>
 #include <linux/perf_event.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -9,45 +11,49 @@
 
 enum { COUNTERS_MAX = 64 };
 
-// Closes a group that opened, but for the leader if it is the first of a core PMU.
+// Closes a group that opened, but for a leader that can serve as the reservation.
 static void close_trial(struct counter *counters, size_t size, const struct pmu *pmu,
                         struct reservation *reservation)
 {
-    if (size && pmu->kind == PMU_CORE && !reservation->held) {
+    if (size && pmu->kind == PMU_CORE && reservation && !reservation->held) {
         *reservation = (struct reservation){true, counters[0].fd};
         counters[0].fd = -1;
     }
     syscall_close_group(counters, size);
 }
 
-static int try_group(struct counter *counters, size_t size, int cpu, enum domain domain)
+static int try_request(const struct request *request, struct reservation *reservation)
 {
-    int error = syscall_open_group(counters, size, cpu, domain, ROLE_TRIAL);
+    struct meter *meter = meter_create(request, NULL);
+    int error =
+        syscall_open_group(&request->site, meter->counters, meter->counter_count, ROLE_TRIAL);
 
     if (!error)
-        syscall_close_group(counters, size);
+        close_trial(meter->counters, meter->counter_count, request->site.pmu, reservation);
+    meter_destroy(meter);
     return error;
 }
 
 int trial_together(const struct request *request)
 {
-    struct meter *meter = meter_create(request, NULL);
-    int error = try_group(meter->counters, meter->counter_count, meter->cpu, meter->domain);
-
-    meter_destroy(meter);
-    return error;
+    return try_request(request, NULL);
 }
 
 int trial_definition(const struct definition *definition, int cpu, struct reservation *reservation)
 {
-    struct meter *meter = meter_create(&(struct request){cpu, DOMAIN_ALL, &definition, 1}, NULL);
-    int error =
-        syscall_open_group(meter->counters, meter->counter_count, cpu, DOMAIN_ALL, ROLE_TRIAL);
+    struct entry entry = {.definition = definition};
 
-    if (!error)
-        close_trial(meter->counters, meter->counter_count, definition->pmu, reservation);
-    meter_destroy(meter);
-    return error;
+    return try_request(&(struct request){{.pmu = definition->pmu, .cpu = cpu}, &entry, 1},
+                       reservation);
+}
+
+void trial_reserve(const struct request *request, struct reservation *reservation)
+{
+    for (size_t i = 0; !reservation->held && i < request->count; i++)
+        if (request->entries[i].definition->pmu->kind == PMU_CORE) {
+            trial_definition(request->entries[i].definition, request->site.cpu, reservation);
+            return;
+        }
 }
 
 void trial_release(struct reservation *reservation)
@@ -59,22 +65,48 @@ void trial_release(struct reservation *reservation)
 
 int trial_permission(int cpu)
 {
+    static const struct pmu software = {.kind = PMU_SOFTWARE};
     static const struct native faults = {
         .encoding = {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_PAGE_FAULTS}};
-    struct counter counter = {.native = &faults};
+    struct counter counter = {.native = &faults, .fd = -1};
+    int error =
+        syscall_open_group(&(struct site){.pmu = &software, .cpu = cpu}, &counter, 1, ROLE_TRIAL);
 
-    return try_group(&counter, 1, cpu, DOMAIN_ALL);
+    syscall_close_group(&counter, 1);
+    return error;
+}
+
+int trial_pinned(const struct site *site, const struct counter *counters, size_t size)
+{
+    struct counter *copies = alloc_copy(counters, size, sizeof *copies);
+    struct group_values values;
+    int error = syscall_open_group(site, copies, size, ROLE_PINNED);
+
+    if (!error) {
+        if (!(error = syscall_start(copies[0].fd)))
+            error = syscall_read_group(copies[0].fd, &values);
+        syscall_close_group(copies, size);
+    }
+    free(copies);
+    return error;
+}
+
+bool trial_is_held_off(const struct meter *meter, const struct group *group)
+{
+    return trial_pinned(&meter->request.site, &meter->counters[group->first], group->size) ==
+           -ENOSPC;
 }
 
 // Adds the event to the open group as often as the kernel accepts it.
-static int fill(struct counter *counters, size_t *size, const struct native *native, int cpu)
+static int fill(struct counter *counters, size_t *size, const struct native *native,
+                const struct site *site)
 {
     for (; *size < COUNTERS_MAX; ++*size) {
         struct counter *next = &counters[*size];
 
         next->native = native;
-        int error = *size ? syscall_join_group(counters[0].fd, next, 1, cpu, DOMAIN_ALL)
-                          : syscall_open_group(next, 1, cpu, DOMAIN_ALL, ROLE_TRIAL);
+        int error = *size ? syscall_join_group(site, counters[0].fd, next, 1)
+                          : syscall_open_group(site, next, 1, ROLE_TRIAL);
         if (error)
             return syscall_refused(error) ? 0 : error;
     }
@@ -97,7 +129,7 @@ int trial_counters(const struct machine *machine, const struct pmu *pmu, int cpu
     for (size_t i = 0; !error && i < COUNT_OF(fillers); i++)
         if (native_resolve(machine, fillers[i], natives[i], &ignored) > 0 &&
             native_specialise(natives[i], machine, pmu))
-            error = fill(counters, &size, natives[i], cpu);
+            error = fill(counters, &size, natives[i], &(struct site){.pmu = pmu, .cpu = cpu});
     close_trial(counters, size, pmu, reservation);
     for (size_t i = 0; i < COUNT_OF(fillers); i++)
         for (int found = 0; found < CORES_MAX; found++)

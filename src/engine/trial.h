@@ -1,25 +1,35 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Asking the kernel what it can count, by opening counters and closing them again.
-//
-// These are never started, so they neither take a counter nor mind who holds one.
 #pragma once
 
 #include "engine/meter.h"
 
-// One core event that is kept open between trials. Intel's driver sets up buffers for every CPU
-// when the first is opened, and frees them when the last is closed. Zeroed, it holds nothing.
+// One stopped core event that is kept open over a batch of trials. Intel's driver sets up buffers
+// for every CPU when the first is opened, and frees them when the last is closed.
 struct reservation {
     bool held;
     int fd;
 };
 
+// Holds one of the request's events, if it is for a core PMU and none is held yet.
+void trial_reserve(const struct request *request, struct reservation *reservation);
+void trial_release(struct reservation *reservation);
+
+// These start nothing, so they neither take a counter nor mind who holds one.
+
 // Whether an idle PMU could count the whole request at once. Fails as perf_event_open does.
 int trial_together(const struct request *request);
-// The same for one definition.
+// The same for one definition, in every mode.
 int trial_definition(const struct definition *definition, int cpu, struct reservation *reservation);
 // Whether this process may count on the CPU at all.
 int trial_permission(int cpu);
 // How many hardware counters the CPU has, or an error if the kernel could not be asked.
 int trial_counters(const struct machine *machine, const struct pmu *pmu, int cpu,
                    struct reservation *reservation);
-void trial_release(struct reservation *reservation);
+
+// These pin a group for an instant. That shows whether it fits beside what others hold, such as
+// the NMI watchdog: unpinned, the kernel would accept it either way, and never run it.
+
+// Fails with -ENOSPC if it does not fit. `counters` give the natives, and stay as they are.
+int trial_pinned(const struct site *site, const struct counter *counters, size_t size);
+bool trial_is_held_off(const struct meter *meter, const struct group *group);

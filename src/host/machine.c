@@ -29,11 +29,11 @@ static void keep_one_reader_per_socket(struct pmu *pmu)
     struct cpuset sockets = {0};
 
     cpuset_for_each (cpu, &pmu->cpus) {
-        int socket = topology_socket_of(cpu);
+        int socket = topology_socket_id(cpu);
 
         if (cpuset_has(&sockets, socket))
             cpuset_remove(&pmu->cpus, cpu);
-        else if (socket >= 0 && socket < CPUS_MAX)
+        else if (socket < CPUS_MAX)
             cpuset_add(&sockets, socket);
     }
 }
@@ -88,7 +88,7 @@ static void consider_pmu(struct machine *machine, const char *name, bool take_co
     if (pmu_load(&loaded, name))
         return;
     if (known)
-        *known = (struct pmu){.kind = PMU_PERCPU};
+        *known = (struct pmu){.kind = known->kind};
     if (loaded.kind != PMU_CORE)
         add_pmu(machine, &loaded);
     else if (take_cores)
@@ -122,15 +122,21 @@ static void find_pmus(struct machine *machine)
     }
 }
 
+void machine_allow(struct machine *machine, const struct cpuset *only)
+{
+    machine->allowed = machine->possible;
+    if (only)
+        cpuset_intersect(&machine->allowed, only);
+    machine->revision++;
+}
+
 int machine_scan(struct machine *machine, const struct cpuset *only)
 {
     *machine = (struct machine){0};
     int error = topology_read_cpus(&machine->possible, SYSTEM_DIR, "cpu", "possible");
     if (error || (error = read_online(machine, &machine->online)))
         return error;
-    machine->allowed = machine->possible;
-    if (only)
-        cpuset_intersect(&machine->allowed, only);
+    machine_allow(machine, only);
     cpuset_for_each (cpu, &machine->possible)
         machine->cpu_limit = cpu + 1;
     machine->topologies = alloc_zeroed((size_t)machine->cpu_limit, sizeof *machine->topologies);

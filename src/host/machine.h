@@ -26,8 +26,9 @@ struct machine {
     unsigned revision;                 // grows when CPUs or PMUs come or go
 };
 
-// `only` limits the allowed CPUs, unless NULL.
+// For both, `only` limits the allowed CPUs, unless NULL.
 int machine_scan(struct machine *machine, const struct cpuset *only);
+void machine_allow(struct machine *machine, const struct cpuset *only);
 void machine_free(struct machine *machine);
 // Looks again at which CPUs are online, and which of them each PMU is opened on.
 void machine_rescan(struct machine *machine);

@@ -2,7 +2,6 @@
 #include "host/pmu.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -18,15 +17,17 @@ static const char *const plain_cores[] = {"cpu", "cpum_cf"};
 
 static const struct {
     const char *family;
-    bool energy;
+    bool no_hypervisor, energy;
     uint64_t read_apart, read_within;
 } rules[] = {
     // Frequent readings are a side channel. The kernel takes the difference of two 32-bit readings
     // as signed, which a socket at 500 W can overrun in 66 s (arch/x86/events/rapl.c).
-    {"power", true, 100 * MILLISECOND, 10 * SECOND},
-    {"power_core", true, 100 * MILLISECOND, 10 * SECOND},
+    {"power", false, true, 100 * MILLISECOND, 10 * SECOND},
+    {"power_core", false, true, 100 * MILLISECOND, 10 * SECOND},
     // Nothing in the kernel notices these overflow, which takes a day (amd/uncore.c).
-    {"amd_umc", false, 0, 3600 * SECOND},
+    {"amd_umc", false, false, 0, 3600 * SECOND},
+    // s390x refuses a raw event that leaves out any mode (perf_cpum_cf.c).
+    {"cpum_cf", true, false, 0, 0},
 };
 
 static int read_cpus(const struct pmu *pmu, const char *file, struct cpuset *cpus)
@@ -58,6 +59,7 @@ int pmu_load(struct pmu *pmu, const char *name)
     pmu->kind = read_kind(pmu);
     for (size_t i = 0; i < COUNT_OF(rules); i++)
         if (pmu_in_family(pmu, rules[i].family)) {
+            pmu->no_hypervisor = rules[i].no_hypervisor;
             pmu->energy = rules[i].energy;
             pmu->read_apart = rules[i].read_apart;
             pmu->read_within = rules[i].read_within;
@@ -81,10 +83,18 @@ bool pmu_takes_exclusions(const struct pmu *pmu)
     return pmu->kind == PMU_SOFTWARE || pmu->kind == PMU_CORE;
 }
 
+// As perf(1) has it: a number, or an address of at least three hexadecimal digits.
+static bool is_unit_number(const char *digits)
+{
+    size_t length = strlen(digits);
+
+    return length && (strspn(digits, "0123456789") == length ||
+                      (length > 2 && strspn(digits, "0123456789abcdef") == length));
+}
+
 bool pmu_in_family(const struct pmu *pmu, const char *family)
 {
     const char *rest = word_after(pmu->name, family);
-    uint64_t number;
 
-    return rest && (!*rest || (*rest == '_' && word_number(rest + 1, INT_MAX, &number)));
+    return rest && (!*rest || (*rest == '_' && is_unit_number(rest + 1)));
 }

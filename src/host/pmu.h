@@ -27,6 +27,7 @@ struct pmu {
     struct cpuset cpus;
     struct processor processor; // of a core PMU's CPUs, once one has been online
 
+    bool no_hypervisor;   // whether it has no such mode, and refuses to exclude it
     bool energy;          // whether it counts joules, in the kernel's unit of 2^-32
     uint64_t read_apart;  // the least time between two reads, in nanoseconds
     uint64_t read_within; // the longest that its counts stay right unread; 0 for ever

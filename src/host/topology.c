@@ -47,14 +47,21 @@ static int numa_node_of(int cpu)
     return found < 0 ? 0 : found;
 }
 
-int topology_socket_of(int cpu)
+static int socket_of(int cpu)
 {
     return file_read_number(-1, CPU_DIR "/topology/physical_package_id", cpu);
+}
+
+int topology_socket_id(int cpu)
+{
+    int socket = socket_of(cpu);
+
+    return socket < 0 ? 0 : socket;
 }
 
 struct topology topology_of(int cpu)
 {
     return (struct topology){.core = file_read_number(-1, CPU_DIR "/topology/core_id", cpu),
-                             .socket = topology_socket_of(cpu),
+                             .socket = socket_of(cpu),
                              .numa_node = numa_node_of(cpu)};
 }

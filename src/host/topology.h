@@ -16,4 +16,5 @@ int topology_read_cpus(struct cpuset *cpus, const char *parent, const char *dire
                        const char *file);
 // The kernel says only while the CPU is online.
 struct topology topology_of(int cpu);
-int topology_socket_of(int cpu);
+// The same socket, or 0 where the kernel does not say.
+int topology_socket_id(int cpu);

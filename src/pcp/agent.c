@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include "base/alloc.h"
+#include "counting/upkeep.h"
 #include "pcp/fetch.h"
 #include "pcp/help.h"
 #include "pcp/labels.h"
@@ -61,6 +62,7 @@ int agent_serve(pmdaInterface *dispatch)
             return 0;
         service_work(agent.service, sources);
         if (pmcd->revents) {
+            counting_attend(&agent.service->counting);
             instances_refresh(&agent.instances, &agent.service->counting);
             if (__pmdaMainPDU(dispatch) < 0)
                 return 0;

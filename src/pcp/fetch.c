@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // pmdaFetch would do, but allocates for every value, and a large machine has tens of thousands.
+// Nor could it read all that a request needs before the first value is taken.
 #include "pcp/fetch.h"
 
 #include "base/alloc.h"
-#include "counting/totals.h"
 #include "pcp/agent.h"
 #include "pcp/metrics.h"
 
-// For the pmValueBlock of a u64, padded to keep the next one aligned.
+// For the pmValueBlock of a u64 or a double, padded to keep the next one aligned.
 enum { COUNTER_ROOM = 16 };
 
 static bool asked_for(const pmProfile *profile, const pmdaIndom *indom, int id)
@@ -44,13 +44,11 @@ static void add_value(pmValueSet *set, char *blocks, const struct metric *metric
 
     if (metric->type == PM_TYPE_STRING)
         text_cut(value.string, 0);
-    if (!metric->name)
-        subject.event = agent.service->counting.catalog.events[pmID_item(set->pmid)];
     if (!metric->get(subject, &value))
         return;
     slot->inst = id;
-    if (metric->type == PM_TYPE_U64) {
-        slot->value.pval = fill_block(blocks + (size_t)set->numval * COUNTER_ROOM, PM_TYPE_U64,
+    if (metric->type == PM_TYPE_U64 || metric->type == PM_TYPE_DOUBLE) {
+        slot->value.pval = fill_block(blocks + (size_t)set->numval * COUNTER_ROOM, metric->type,
                                       &value.number, sizeof value.number);
         set->valfmt = PM_VAL_SPTR;
     } else if (metric->type == PM_TYPE_STRING) {
@@ -65,37 +63,91 @@ static void add_value(pmValueSet *set, char *blocks, const struct metric *metric
     set->numval++;
 }
 
-static pmValueSet *fetch_metric(pmID pmid, const pmProfile *profile)
-{
-    const struct metric *metric = metrics_find(pmid);
-    bool single = !metric || metric->indom == PM_INDOM_NULL;
-    const pmdaIndom *indom = single ? NULL : &agent.instances.indoms[metric->indom];
-    size_t room = single ? 1 : (size_t)indom->it_numinst;
-    size_t head = sizeof(pmValueSet) + room * sizeof(pmValue);
-    pmValueSet *set = alloc_resize(NULL, 1, head + room * COUNTER_ROOM);
+// Goes through the instances of one metric that the client has asked for.
+struct walk {
+    const struct metric *metric; // NULL for an unknown PMID
+    struct event *event;         // that the PMID itself names, if any
+    const pmProfile *profile;
+    const pmdaIndom *indom; // NULL for a metric without instances
+    size_t next, count;
+};
 
-    *set = (pmValueSet){.pmid = pmid, .numval = metric ? 0 : PM_ERR_PMID, .valfmt = PM_VAL_INSITU};
-    if (metric && single)
-        add_value(set, (char *)set + head, metric, (struct subject){NULL, -1}, (int)PM_IN_NULL);
-    for (size_t i = 0; !single && i < room; i++)
-        if (asked_for(profile, indom, indom->it_set[i].i_inst))
-            add_value(set, (char *)set + head, metric, agent.instances.subjects[metric->indom][i],
-                      indom->it_set[i].i_inst);
+static struct walk walk_begin(pmID pmid, const pmProfile *profile)
+{
+    struct walk walk = {.metric = metrics_find(pmid), .profile = profile};
+
+    if (!walk.metric)
+        return walk;
+    walk.event = metrics_event(walk.metric, pmid, &agent.service->counting.catalog);
+    if (walk.metric->indom != PM_INDOM_NULL)
+        walk.indom = &agent.instances.indoms[walk.metric->indom];
+    walk.count = walk.indom ? (size_t)walk.indom->it_numinst : 1;
+    // Most presets have never been selected, and some clients fetch them all.
+    if (walk.event && !walk.event->kept)
+        walk.count = 0;
+    return walk;
+}
+
+static bool walk_next(struct walk *walk, struct subject *subject, int *id)
+{
+    while (walk->next < walk->count) {
+        size_t i = walk->next++;
+
+        *id = walk->indom ? walk->indom->it_set[i].i_inst : (int)PM_IN_NULL;
+        if (walk->indom && !asked_for(walk->profile, walk->indom, *id))
+            continue;
+        *subject = walk->indom ? agent.instances.subjects[walk->metric->indom][i]
+                               : (struct subject){.place = WHOLE_MACHINE};
+        if (walk->event)
+            subject->event = walk->event;
+        return true;
+    }
+    return false;
+}
+
+static void read_for(struct walk walk)
+{
+    struct counting *counting = &agent.service->counting;
+    struct subject subject;
+    int id;
+
+    if (walk.metric && walk.metric->reads == READS_HEALTH)
+        reading_for_health(counting);
+    else if (walk.metric && walk.metric->reads == READS_EVENT)
+        while (walk_next(&walk, &subject, &id))
+            reading_for_event(counting, subject.event, subject.place);
+}
+
+static pmValueSet *answer(pmID pmid, struct walk walk)
+{
+    size_t head = sizeof(pmValueSet) + walk.count * sizeof(pmValue);
+    pmValueSet *set = alloc_resize(NULL, 1, head + walk.count * COUNTER_ROOM);
+    struct subject subject;
+    int id;
+
+    *set = (pmValueSet){
+        .pmid = pmid, .numval = walk.metric ? 0 : PM_ERR_PMID, .valfmt = PM_VAL_INSITU};
+    while (walk_next(&walk, &subject, &id))
+        add_value(set, (char *)set + head, walk.metric, subject, id);
     return set;
 }
 
 int fetch_metrics(int count, pmID *pmids, pmdaResult **result, pmdaExt *pmda)
 {
+    struct counting *counting = &agent.service->counting;
+
     if (!agent.result || count > agent.result_room) {
         free(agent.result);
         agent.result = alloc_zeroed(1, sizeof *agent.result + (size_t)count * sizeof(pmValueSet *));
         agent.result_room = count;
     }
-    totals_begin(&agent.service->counting);
+    reading_begin(counting);
+    for (int i = 0; i < count; i++)
+        read_for(walk_begin(pmids[i], pmda->e_prof));
     pmValueSet **sets = agent.result->vset;
     for (int i = 0; i < count; i++)
-        sets[i] = fetch_metric(pmids[i], pmda->e_prof);
-    probe_rest(&agent.service->counting.probe);
+        sets[i] = answer(pmids[i], walk_begin(pmids[i], pmda->e_prof));
+    probe_rest(&counting->probe);
     agent.result->numpmid = count;
     *result = agent.result;
     return 0;

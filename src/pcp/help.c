@@ -22,20 +22,49 @@ static int describe_from_file(const char *subject, bool one_line, struct text *o
     return PM_ERR_TEXT;
 }
 
-static void describe_preset(int preset, bool per_cpu, bool one_line, struct text *out)
+static const char *place_of(const struct metric *metric, const struct event *event)
 {
-    struct counting *counting = &agent.service->counting;
+    if (metric->indom == INDOM_CPU)
+        return "per CPU";
+    if (metric->indom == INDOM_SOCKET)
+        return "per socket";
+    if (event->kind == EVENT_PORTABLE && portable_numbered(event->id)->places & PER_SOCKET)
+        return "on all sockets";
+    return "on all CPUs";
+}
 
-    library_describe(preset, out);
-    text_add(out, per_cpu ? ", per CPU" : ", on all CPUs");
+// A portable event's group has a text in the file, under its name.
+static void describe_portable(const struct event *event, struct text *out)
+{
+    char subject[64];
+
+    snprintf(subject, sizeof subject, "papi.%.*s", (int)strcspn(event->name, "."), event->name);
+    describe_from_file(subject, false, out);
+    text_add(out, "\n");
+}
+
+static void describe_event(const struct metric *metric, struct event *event, bool one_line,
+                           struct text *out)
+{
+    struct probe *probe = &agent.service->counting.probe;
+    bool is_preset = event->kind == EVENT_PRESET;
+
+    if (is_preset)
+        library_describe((int)event->id, out);
+    else
+        text_add(out, "%s", portable_numbered(event->id)->description);
+    text_add(out, ", %s", place_of(metric, event));
     if (one_line)
         return;
+    text_add(out, ".\n");
+    if (!is_preset)
+        describe_portable(event, out);
     text_add(out,
-             ".\nIt has a value only while it is counting: pmstore papi.control.enable %s\n"
+             "It has a value only while it is counting: pmstore papi.control.enable %s%s\n"
              "On this machine: ",
-             preset_name(preset));
-    probe_describe(&counting->probe, counting->catalog.events[preset], out);
-    probe_rest(&counting->probe);
+             is_preset ? "" : "papi.", event->name);
+    probe_describe(probe, event, out);
+    probe_rest(probe);
 }
 
 int help_text(int identifier, int type, char **text, __attribute__((unused)) pmdaExt *pmda)
@@ -55,8 +84,9 @@ int help_text(int identifier, int type, char **text, __attribute__((unused)) pmd
         snprintf(subject, sizeof subject, "papi.%s", metric->name);
         error = describe_from_file(subject, one_line, &agent.reply);
     } else {
-        describe_preset((int)pmID_item((pmID)identifier), metric->cluster == CLUSTER_PRESET_PERCPU,
-                        one_line, &agent.reply);
+        describe_event(metric,
+                       metrics_event(metric, (pmID)identifier, &agent.service->counting.catalog),
+                       one_line, &agent.reply);
     }
     *text = (char *)text_string(&agent.reply);
     return error;

@@ -3,24 +3,24 @@
 
 #include "base/alloc.h"
 
-// In the domain of events a preset's id is its number, and the natives' ids start here.
-enum { FIRST_NATIVE_EVENT = 1024 };
+// In the domain of events a preset's id is its number, and the others' ids start here.
+static const unsigned first_ids[] = {
+    [EVENT_PRESET] = 0, [EVENT_PORTABLE] = 512, [EVENT_NATIVE] = 1024};
 
 _Static_assert(CPUS_MAX - 1 + (NATIVE_IDS - 1) * (int64_t)CPUS_MAX <= INT32_MAX,
                "every native on every CPU has an instance id");
 
 static unsigned id_of(int serial, struct subject subject)
 {
-    switch (serial) {
-    case INDOM_CPU:
-        return (unsigned)subject.cpu;
-    case INDOM_NATIVE:
+    unsigned place = (unsigned)(subject.place.cpu >= 0 ? subject.place.cpu : subject.place.socket);
+
+    if (!subject.event)
+        return place;
+    if (serial == INDOM_EVENT)
+        return first_ids[subject.event->kind] + subject.event->id;
+    if (serial == INDOM_NATIVE)
         return subject.event->id;
-    case INDOM_NATIVE_CPU:
-        return subject.event->id * CPUS_MAX + (unsigned)subject.cpu;
-    default:
-        return subject.event->id + (subject.event->kind == EVENT_NATIVE ? FIRST_NATIVE_EVENT : 0);
-    }
+    return subject.event->id * CPUS_MAX + place % CPUS_MAX;
 }
 
 static char *name_of(struct subject subject)
@@ -29,17 +29,19 @@ static char *name_of(struct subject subject)
 
     if (subject.event)
         text_add(&name, "%s", subject.event->name);
-    if (subject.cpu >= 0) {
+    if (subject.place.cpu >= 0 || subject.place.socket >= 0)
         text_separate(&name, "::");
-        text_add(&name, "cpu%d", subject.cpu);
-    }
+    if (subject.place.cpu >= 0)
+        text_add(&name, "cpu%d", subject.place.cpu);
+    else if (subject.place.socket >= 0)
+        text_add(&name, "socket%d", subject.place.socket);
     return text_take(&name);
 }
 
-static void add(struct instances *instances, int serial, struct event *event, int cpu)
+static void add(struct instances *instances, int serial, struct event *event, struct place place)
 {
     pmdaIndom *indom = &instances->indoms[serial];
-    struct subject subject = {event, cpu}, **subjects = &instances->subjects[serial];
+    struct subject subject = {event, place}, **subjects = &instances->subjects[serial];
     size_t count = (size_t)indom->it_numinst++;
 
     if ((count & (count - 1)) == 0) {
@@ -50,38 +52,90 @@ static void add(struct instances *instances, int serial, struct event *event, in
     (*subjects)[count] = subject;
 }
 
-static void add_event(struct instances *instances, struct counting *counting,
-                      const struct wish *wish)
+static void empty(struct instances *instances, int serial)
 {
-    add(instances, INDOM_EVENT, wish->event, -1);
-    if (wish->event->kind != EVENT_NATIVE)
-        return;
-    add(instances, INDOM_NATIVE, wish->event, -1);
-    cpuset_for_each (cpu, &wish->cpus)
-        if (cpuset_has(&counting->machine->online, cpu) &&
-            probe_definition_on(&counting->probe, wish->event, cpu))
-            add(instances, INDOM_NATIVE_CPU, wish->event, cpu);
+    pmdaIndom *indom = &instances->indoms[serial];
+
+    while (indom->it_numinst)
+        free(indom->it_set[--indom->it_numinst].i_name);
+    free(indom->it_set);
+    free(instances->subjects[serial]);
+    indom->it_set = NULL;
+    instances->subjects[serial] = NULL;
+}
+
+static void add_socket_once(struct instances *instances, int serial, struct event *event,
+                            int socket)
+{
+    const struct subject *subjects = instances->subjects[serial];
+
+    for (int i = instances->indoms[serial].it_numinst; i-- && subjects[i].event == event;)
+        if (subjects[i].place.socket == socket)
+            return;
+    add(instances, serial, event, (struct place){-1, socket});
+}
+
+static void list_machine(struct instances *instances, const struct machine *machine)
+{
+    empty(instances, INDOM_CPU);
+    empty(instances, INDOM_SOCKET);
+    cpuset_for_each (cpu, &machine->online) {
+        add(instances, INDOM_CPU, NULL, (struct place){cpu, -1});
+        add_socket_once(instances, INDOM_SOCKET, NULL, topology_socket_id(cpu));
+    }
+}
+
+// A native has an instance for each CPU or socket that is to count it.
+static void list_native(struct instances *instances, const struct counting *counting,
+                        struct event *event)
+{
+    add(instances, INDOM_NATIVE, event, WHOLE_MACHINE);
+    cpuset_for_each (cpu, &counting->machine->online)
+        for (const struct slot *slot = counting->by_cpu[cpu]; slot; slot = slot->next) {
+            const struct tally *tally = slot_find(slot, event);
+
+            if (!tally || !tally->wanted)
+                continue;
+            if (slot->pmu->kind != PMU_SHARED) {
+                add(instances, INDOM_NATIVE_CPU, event, (struct place){cpu, -1});
+                break;
+            }
+            add_socket_once(instances, INDOM_NATIVE_SOCKET, event, slot->socket);
+        }
+}
+
+static void list_events(struct instances *instances, const struct counting *counting)
+{
+    static const int serials[] = {INDOM_EVENT, INDOM_NATIVE, INDOM_NATIVE_CPU, INDOM_NATIVE_SOCKET};
+
+    for (size_t i = 0; i < COUNT_OF(serials); i++)
+        empty(instances, serials[i]);
+    for (size_t i = 0; i < counting->wanted.count; i++) {
+        struct event *event = counting->wanted.wishes[i].event;
+
+        add(instances, INDOM_EVENT, event, WHOLE_MACHINE);
+        if (event->kind == EVENT_NATIVE)
+            list_native(instances, counting, event);
+    }
 }
 
 void instances_open(struct instances *instances)
 {
-    *instances = (struct instances){.counting_revision = UINT_MAX};
+    *instances = (struct instances){.machine_revision = UINT_MAX};
     for (unsigned serial = 0; serial < INDOM_COUNT; serial++)
         instances->indoms[serial].it_indom = serial;
 }
 
 void instances_refresh(struct instances *instances, struct counting *counting)
 {
-    if (instances->machine_revision == counting->machine->revision &&
-        instances->counting_revision == counting->revision)
-        return;
-    instances_close(instances);
+    bool machine_changed = instances->machine_revision != counting->machine->revision;
+
+    if (machine_changed)
+        list_machine(instances, counting->machine);
+    if (machine_changed || instances->counting_revision != counting->revision)
+        list_events(instances, counting);
     instances->machine_revision = counting->machine->revision;
     instances->counting_revision = counting->revision;
-    cpuset_for_each (cpu, &counting->machine->online)
-        add(instances, INDOM_CPU, NULL, cpu);
-    for (size_t i = 0; i < counting->wanted.count; i++)
-        add_event(instances, counting, &counting->wanted.wishes[i]);
 }
 
 // Instances are asked for in order, so the search starts where the last one ended.
@@ -101,14 +155,6 @@ const struct subject *instances_subject(struct instances *instances, pmInDom ind
 
 void instances_close(struct instances *instances)
 {
-    for (int serial = 0; serial < INDOM_COUNT; serial++) {
-        pmdaIndom *indom = &instances->indoms[serial];
-
-        while (indom->it_numinst)
-            free(indom->it_set[--indom->it_numinst].i_name);
-        free(indom->it_set);
-        free(instances->subjects[serial]);
-        indom->it_set = NULL;
-        instances->subjects[serial] = NULL;
-    }
+    for (int serial = 0; serial < INDOM_COUNT; serial++)
+        empty(instances, serial);
 }

@@ -1,17 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The four instance domains, and the way from an instance back to its event and CPU.
+// The instance domains of CPUs, sockets and events, and the way from an instance back to those.
 #pragma once
 
-#include "counting/counting.h"
+#include "counting/reading.h"
 #include "pcp/pcp.h"
 
 // Their serial numbers.
-enum { INDOM_CPU, INDOM_NATIVE, INDOM_NATIVE_CPU, INDOM_EVENT, INDOM_COUNT };
+enum {
+    INDOM_CPU,
+    INDOM_NATIVE,
+    INDOM_NATIVE_CPU,
+    INDOM_EVENT,
+    INDOM_SOCKET,
+    INDOM_NATIVE_SOCKET,
+    INDOM_COUNT
+};
 
 // What an instance stands for.
 struct subject {
-    struct event *event; // NULL for a CPU
-    int cpu;             // -1 for the whole machine
+    struct event *event; // NULL for a CPU or a socket
+    struct place place;
 };
 
 struct instances {
@@ -22,6 +30,7 @@ struct instances {
 };
 
 void instances_open(struct instances *instances);
+// Rebuilds the domains that a change of the machine or of the selection has outdated.
 void instances_refresh(struct instances *instances, struct counting *counting);
 // NULL if there is no such instance.
 const struct subject *instances_subject(struct instances *instances, pmInDom indom, int id);

@@ -21,14 +21,15 @@ int labels_of_instance(pmInDom indom, unsigned instance, pmLabelSet **labels)
     // The syntax of a selection lets nothing into a name that JSON would have to escape.
     if (subject->event)
         text_add(&json, "\"event\":\"%s\"", subject->event->name);
-    if (subject->cpu >= 0) {
-        struct topology place = machine_topology(&agent.service->machine, subject->cpu);
+    if (subject->place.cpu >= 0) {
+        struct topology place = machine_topology(&agent.service->machine, subject->place.cpu);
 
-        add_number(&json, "cpu", subject->cpu);
+        add_number(&json, "cpu", subject->place.cpu);
         add_number(&json, "core", place.core);
         add_number(&json, "socket", place.socket);
         add_number(&json, "numa_node", place.numa_node);
     }
+    add_number(&json, "socket", subject->place.socket);
     int count = json.length ? pmdaAddLabels(labels, "{%s}", text_string(&json)) : 0;
     text_free(&json);
     return count;

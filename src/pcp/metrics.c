@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 
 #define COUNTER PM_TYPE_U64, PM_SEM_COUNTER
+#define COUNT(indom) COUNTER, UNIT_COUNT, indom, READS_EVENT, value_count, NULL
 #define STRING(semantics) PM_TYPE_STRING, PM_SEM_##semantics, UNIT_NONE
 #define NUMBER(semantics) PM_TYPE_U32, PM_SEM_##semantics
 #define SINGLE PM_INDOM_NULL
@@ -11,90 +12,153 @@
 // Users' archives hold these. Add rows; change and reuse none. Item 4 of the controls stays free.
 // clang-format off
 static const struct metric metrics[] = {
-    {NULL, CLUSTER_PRESET, 0, COUNTER, UNIT_COUNT, SINGLE, value_count, NULL},
-    {NULL, CLUSTER_PRESET_PERCPU, 0, COUNTER, UNIT_COUNT, INDOM_CPU, value_count, NULL},
-    {"native.total", CLUSTER_NATIVE, 0, COUNTER, UNIT_COUNT, INDOM_NATIVE, value_count, NULL},
-    {"native.percpu", CLUSTER_NATIVE, 1, COUNTER, UNIT_COUNT, INDOM_NATIVE_CPU, value_count, NULL},
+    {NULL, CLUSTER_PRESET, 0, COUNT(SINGLE)},
+    {NULL, CLUSTER_PRESET_PERCPU, 0, COUNT(INDOM_CPU)},
+    {NULL, CLUSTER_PORTABLE, 0, COUNT(SINGLE)},
+    {NULL, CLUSTER_PORTABLE_PERCPU, 0, COUNT(INDOM_CPU)},
+    {NULL, CLUSTER_PORTABLE_PERSOCKET, 0, COUNT(INDOM_SOCKET)},
+    {"native.total", CLUSTER_NATIVE, 0, COUNT(INDOM_NATIVE)},
+    {"native.percpu", CLUSTER_NATIVE, 1, COUNT(INDOM_NATIVE_CPU)},
+    {"native.persocket", CLUSTER_NATIVE, 2, COUNT(INDOM_NATIVE_SOCKET)},
 
     {"control.enable", CLUSTER_CONTROL, 0, STRING(INSTANT), SINGLE,
-     value_selection, change_enable},
+     READS_NOTHING, value_selection, change_enable},
     {"control.reset", CLUSTER_CONTROL, 1, STRING(INSTANT), SINGLE,
-     value_nothing, change_reset},
+     READS_NOTHING, value_nothing, change_reset},
     {"control.disable", CLUSTER_CONTROL, 2, STRING(INSTANT), SINGLE,
-     value_nothing, change_disable},
+     READS_NOTHING, value_nothing, change_disable},
     {"control.status", CLUSTER_CONTROL, 3, STRING(INSTANT), SINGLE,
-     value_status, NULL},
+     READS_HEALTH, value_status, NULL},
     {"control.multiplex", CLUSTER_CONTROL, 5, NUMBER(INSTANT), UNIT_NONE, SINGLE,
-     value_multiplex, change_multiplex},
+     READS_NOTHING, value_multiplex, change_multiplex},
     {"control.domain", CLUSTER_CONTROL, 6, STRING(INSTANT), SINGLE,
-     value_domain, change_domain},
+     READS_NOTHING, value_domain, change_domain},
     {"control.pause", CLUSTER_CONTROL, 7, NUMBER(INSTANT), UNIT_SECONDS, SINGLE,
-     value_pause, change_pause},
+     READS_NOTHING, value_pause, change_pause},
     {"control.error", CLUSTER_CONTROL, 8, STRING(INSTANT), SINGLE,
-     value_error, NULL},
+     READS_NOTHING, value_error, NULL},
     {"control.state", CLUSTER_CONTROL, 9, NUMBER(INSTANT), UNIT_NONE, SINGLE,
-     value_state, NULL},
+     READS_HEALTH, value_state, NULL},
+    {"control.guests", CLUSTER_CONTROL, 11, NUMBER(INSTANT), UNIT_NONE, SINGLE,
+     READS_NOTHING, value_guests, change_guests},
+    {"control.reload", CLUSTER_CONTROL, 12, NUMBER(INSTANT), UNIT_NONE, SINGLE,
+     READS_NOTHING, value_zero, change_reload},
 
     {"available.num_counters", CLUSTER_AVAILABLE, 0, NUMBER(DISCRETE), UNIT_COUNT, SINGLE,
-     value_counters, NULL},
+     READS_NOTHING, value_counters, NULL},
     {"available.version", CLUSTER_AVAILABLE, 1, STRING(DISCRETE), SINGLE,
-     value_version, NULL},
+     READS_NOTHING, value_version, NULL},
     {"available.presets", CLUSTER_AVAILABLE, 2, STRING(DISCRETE), SINGLE,
-     value_presets, NULL},
+     READS_NOTHING, value_presets, NULL},
     {"available.diagnosis", CLUSTER_AVAILABLE, 3, STRING(INSTANT), SINGLE,
-     value_diagnosis, NULL},
+     READS_HEALTH, value_diagnosis, NULL},
+    {"available.cpus", CLUSTER_AVAILABLE, 4, NUMBER(INSTANT), UNIT_COUNT, SINGLE,
+     READS_NOTHING, value_online, NULL},
+    {"available.crossed", CLUSTER_AVAILABLE, 5, NUMBER(INSTANT), UNIT_NONE, SINGLE,
+     READS_HEALTH, value_crossed, NULL},
 
     {"event.cpus", CLUSTER_EVENT, 0, NUMBER(INSTANT), UNIT_COUNT, INDOM_EVENT,
-     value_cpus, NULL},
+     READS_HEALTH, value_cpus, NULL},
     {"event.time_enabled", CLUSTER_EVENT, 1, COUNTER, UNIT_NANOSECONDS, INDOM_EVENT,
-     value_time_enabled, NULL},
+     READS_EVENT, value_time_enabled, NULL},
     {"event.time_running", CLUSTER_EVENT, 2, COUNTER, UNIT_NANOSECONDS, INDOM_EVENT,
-     value_time_running, NULL},
+     READS_EVENT, value_time_running, NULL},
     {"event.definition", CLUSTER_EVENT, 3, STRING(DISCRETE), INDOM_EVENT,
-     value_definition, NULL},
+     READS_NOTHING, value_definition, NULL},
     {"event.engine", CLUSTER_EVENT, 4, STRING(INSTANT), INDOM_EVENT,
-     value_engine, NULL},
+     READS_HEALTH, value_engine, NULL},
+    {"event.scale", CLUSTER_EVENT, 5, PM_TYPE_DOUBLE, PM_SEM_DISCRETE, UNIT_NONE, INDOM_EVENT,
+     READS_NOTHING, value_scale, NULL},
+    {"event.unit", CLUSTER_EVENT, 6, STRING(DISCRETE), INDOM_EVENT,
+     READS_NOTHING, value_unit, NULL},
 };
 // clang-format on
 
 static const pmUnits units[] = {
     [UNIT_NONE] = {0},
     [UNIT_COUNT] = {.dimCount = 1, .scaleCount = PM_COUNT_ONE},
+    [UNIT_BYTES] = {.dimSpace = 1, .scaleSpace = PM_SPACE_BYTE},
     [UNIT_SECONDS] = {.dimTime = 1, .scaleTime = PM_TIME_SEC},
     [UNIT_NANOSECONDS] = {.dimTime = 1, .scaleTime = PM_TIME_NSEC},
 };
 
-static unsigned items_of(const struct metric *metric)
+static bool is_of_presets(const struct metric *metric)
 {
-    return metric->name ? 1 : PRESET_COUNT;
+    return metric->cluster == CLUSTER_PRESET || metric->cluster == CLUSTER_PRESET_PERCPU;
+}
+
+static unsigned place_of(const struct metric *metric)
+{
+    if (metric->indom == SINGLE)
+        return PER_CPU | PER_SOCKET;
+    return metric->indom == INDOM_CPU ? PER_CPU : PER_SOCKET;
+}
+
+static bool has_item(const struct metric *metric, unsigned item)
+{
+    if (metric->name)
+        return item == metric->item;
+    if (is_of_presets(metric))
+        return item < PRESET_COUNT;
+    const struct portable *portable = portable_numbered(item);
+    return portable && portable->places & place_of(metric);
+}
+
+static enum unit unit_of(const struct metric *metric, unsigned item)
+{
+    bool is_traffic = !metric->name && !is_of_presets(metric) &&
+                      (item == PORTABLE_MEMORY_READ || item == PORTABLE_MEMORY_WRITE);
+
+    return is_traffic ? UNIT_BYTES : metric->unit;
+}
+
+// Counts the metrics, and describes them in `table` unless that is NULL.
+static size_t enumerate(pmdaMetric *table)
+{
+    size_t count = 0;
+
+    for (const struct metric *metric = metrics; metric < metrics + COUNT_OF(metrics); metric++)
+        // No cluster has more items than the presets'.
+        for (unsigned item = 0; item < PRESET_COUNT; item++) {
+            if (!has_item(metric, item))
+                continue;
+            if (table)
+                table[count].m_desc =
+                    (pmDesc){pmID_build(0, metric->cluster, item), metric->type, metric->indom,
+                             metric->semantics, units[unit_of(metric, item)]};
+            count++;
+        }
+    return count;
 }
 
 size_t metrics_count(void)
 {
-    size_t count = 0;
-
-    for (size_t i = 0; i < COUNT_OF(metrics); i++)
-        count += items_of(&metrics[i]);
-    return count;
+    return enumerate(NULL);
 }
 
 pmdaMetric *metrics_table(void)
 {
-    pmdaMetric *table = alloc_zeroed(metrics_count(), sizeof *table), *entry = table;
+    pmdaMetric *table = alloc_zeroed(metrics_count(), sizeof *table);
 
-    for (const struct metric *metric = metrics; metric < metrics + COUNT_OF(metrics); metric++)
-        for (unsigned item = metric->item; item < metric->item + items_of(metric); item++)
-            *entry++ = (pmdaMetric){NULL,
-                                    {pmID_build(0, metric->cluster, item), metric->type,
-                                     metric->indom, metric->semantics, units[metric->unit]}};
+    enumerate(table);
     return table;
 }
 
 const struct metric *metrics_find(pmID pmid)
 {
+    unsigned cluster = pmID_cluster(pmid), item = pmID_item(pmid);
+
     for (const struct metric *metric = metrics; metric < metrics + COUNT_OF(metrics); metric++)
-        if (metric->cluster == pmID_cluster(pmid) &&
-            pmID_item(pmid) - metric->item < items_of(metric))
+        if (metric->cluster == cluster && has_item(metric, item))
             return metric;
     return NULL;
+}
+
+struct event *metrics_event(const struct metric *metric, pmID pmid, const struct catalog *catalog)
+{
+    if (metric->name)
+        return NULL;
+    if (is_of_presets(metric))
+        return catalog->events[pmID_item(pmid)];
+    return catalog_portable(catalog, portable_numbered(pmID_item(pmid)));
 }

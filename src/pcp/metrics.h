@@ -11,20 +11,29 @@ enum {
     CLUSTER_AVAILABLE,
     CLUSTER_PRESET_PERCPU,
     CLUSTER_NATIVE,
-    CLUSTER_EVENT
+    CLUSTER_EVENT,
+    CLUSTER_PORTABLE,
+    CLUSTER_PORTABLE_PERCPU,
+    CLUSTER_PORTABLE_PERSOCKET,
 };
 
 // A number arrives in decimal.
 typedef int metric_setter(struct change *change, const char *value, struct text *why);
 
-enum unit { UNIT_NONE, UNIT_COUNT, UNIT_SECONDS, UNIT_NANOSECONDS };
+enum unit { UNIT_NONE, UNIT_COUNT, UNIT_BYTES, UNIT_SECONDS, UNIT_NANOSECONDS };
 
+// What must be read before a metric has its value.
+enum reads { READS_NOTHING, READS_EVENT, READS_HEALTH };
+
+// A row without a name stands for a whole cluster: a metric for each preset, or for each portable
+// event that has values in its instance domain.
 struct metric {
-    const char *name; // below papi.; NULL for the presets, which stand for one metric each
+    const char *name; // below papi.
     unsigned cluster, item;
     int type, semantics;
     enum unit unit;
     pmInDom indom; // its serial number
+    enum reads reads;
     metric_getter *get;
     metric_setter *set; // NULL unless it can be stored to
 };
@@ -34,3 +43,5 @@ size_t metrics_count(void);
 pmdaMetric *metrics_table(void);
 // NULL if there is no such metric.
 const struct metric *metrics_find(pmID pmid);
+// The event that a PMID of a row without a name counts; NULL for any other row.
+struct event *metrics_event(const struct metric *metric, pmID pmid, const struct catalog *catalog);

@@ -29,9 +29,7 @@ static bool give_string(struct value *value, const char *string)
 
 bool value_count(struct subject subject, struct value *value)
 {
-    if (subject.cpu < 0)
-        return totals_overall(counting(), subject.event, &value->number);
-    return totals_on_cpu(counting(), subject.event, subject.cpu, &value->number);
+    return totals_count(counting(), subject.event, subject.place, &value->number);
 }
 
 bool value_selection(NO_SUBJECT, struct value *value)
@@ -44,6 +42,16 @@ bool value_selection(NO_SUBJECT, struct value *value)
 bool value_nothing(NO_SUBJECT, struct value *value)
 {
     return give_string(value, "");
+}
+
+bool value_zero(NO_SUBJECT, struct value *value)
+{
+    return give_number(value, 0);
+}
+
+bool value_guests(NO_SUBJECT, struct value *value)
+{
+    return give_number(value, counting()->wanted.guests);
 }
 
 bool value_status(NO_SUBJECT, struct value *value)
@@ -93,8 +101,7 @@ bool value_version(NO_SUBJECT, struct value *value)
 
 bool value_presets(NO_SUBJECT, struct value *value)
 {
-    report_presets(agent.service, value->string);
-    return true;
+    return report_presets(agent.service, value->string);
 }
 
 bool value_diagnosis(NO_SUBJECT, struct value *value)
@@ -104,19 +111,32 @@ bool value_diagnosis(NO_SUBJECT, struct value *value)
     return true;
 }
 
+bool value_online(NO_SUBJECT, struct value *value)
+{
+    return give_number(value, cpuset_count(&agent.service->machine.online));
+}
+
+bool value_crossed(NO_SUBJECT, struct value *value)
+{
+    return totals_crossed(counting()) && give_number(value, 1);
+}
+
 bool value_cpus(struct subject subject, struct value *value)
 {
-    return give_number(value, totals_cpus(counting(), subject.event));
+    struct cpuset cpus;
+
+    totals_cpus(counting(), subject.event, &cpus);
+    return give_number(value, cpuset_count(&cpus));
 }
 
 bool value_time_enabled(struct subject subject, struct value *value)
 {
-    return give_number(value, totals_times(counting(), subject.event).enabled);
+    return give_number(value, subject.event->account.time_enabled);
 }
 
 bool value_time_running(struct subject subject, struct value *value)
 {
-    return give_number(value, totals_times(counting(), subject.event).running);
+    return give_number(value, subject.event->account.time_running);
 }
 
 bool value_definition(struct subject subject, struct value *value)
@@ -128,4 +148,15 @@ bool value_definition(struct subject subject, struct value *value)
 bool value_engine(struct subject subject, struct value *value)
 {
     return give_string(value, totals_engines(counting(), subject.event));
+}
+
+bool value_scale(struct subject subject, struct value *value)
+{
+    value->real = subject.event->native.scale > 0 ? subject.event->native.scale : 1;
+    return true;
+}
+
+bool value_unit(struct subject subject, struct value *value)
+{
+    return give_string(value, subject.event->native.unit);
 }

@@ -4,17 +4,22 @@
 
 #include "pcp/instances.h"
 
-// Where a getter puts its value: a string in `string`, a number in `number`.
+// Where a getter puts its value: a string in `string`, a double in `real`, or else in `number`.
 struct value {
     struct text *string;
-    uint64_t number;
+    union {
+        uint64_t number;
+        double real;
+    };
 };
 
-// Returns false if there is no value.
+// Works from what has been read. Returns false if there is no value.
 typedef bool metric_getter(struct subject subject, struct value *value);
 
 metric_getter value_count;
 metric_getter value_selection, value_nothing, value_status, value_multiplex, value_domain,
-    value_pause, value_error, value_state;
-metric_getter value_counters, value_version, value_presets, value_diagnosis;
-metric_getter value_cpus, value_time_enabled, value_time_running, value_definition, value_engine;
+    value_pause, value_error, value_state, value_guests, value_zero;
+metric_getter value_counters, value_version, value_presets, value_diagnosis, value_online,
+    value_crossed;
+metric_getter value_cpus, value_time_enabled, value_time_running, value_definition, value_engine,
+    value_scale, value_unit;

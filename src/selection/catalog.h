@@ -19,18 +19,25 @@ struct support {
     uint64_t tried_at; // by clock_now; 0 for never
 };
 
+// What counting keeps of an event for the whole machine. A reset leaves it alone.
+struct account {
+    uint64_t time_enabled, time_running; // summed over its slots
+    bool moved;                          // whether it has ever counted anything
+    size_t position;                     // of its tally, in the slot that was last searched
+};
+
 struct event {
     const char *name;
     enum event_kind kind;
     unsigned id;          // a preset's or portable event's number, or a native's id
     struct native native; // of an EVENT_NATIVE
-    struct tally *tallies;
-    bool numbered; // whether `id` is set, as it is for a native that any run has selected
-    bool kept;     // whether it has been selected, and so may have totals
+    bool numbered;        // whether `id` is set, as it is for a native that any run has selected
+    bool kept;            // whether it has been selected, and so may have totals
 
     // The probe fills these in when it is first asked, and when PMUs have appeared.
     struct support *supports;
     size_t support_count, pmus_seen;
+    struct account account;
 };
 
 struct catalog {

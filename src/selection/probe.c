@@ -33,6 +33,14 @@ void probe_doubt(struct probe *probe, uint64_t age)
         probe->doubt_before = now - age;
 }
 
+void probe_change_engine(struct probe *probe, struct catalog *catalog, enum engine_choice engine)
+{
+    probe->engine = engine;
+    for (size_t i = 0; i < catalog->count; i++)
+        for (size_t support = 0; support < catalog->events[i]->support_count; support++)
+            catalog->events[i]->supports[support].tried_at = 0;
+}
+
 int probe_counters(struct probe *probe)
 {
     const struct machine *machine = probe->machine;
@@ -57,7 +65,7 @@ bool probe_papi(struct probe *probe, enum domain domain, struct text *why)
     else if (machine_hybrid(probe->machine))
         text_add(why, "an event set knows only one kind of core, and this processor is hybrid");
     else
-        return papi_engine_usable(domain, why);
+        return papi_engine.usable(domain, why);
     return false;
 }
 
@@ -111,7 +119,7 @@ static bool engine_lacking(struct probe *probe, const struct definition *definit
         return false;
     text_add(why, "papi.conf says engine = papi, but ");
     bool lacking = !probe_papi(probe, DOMAIN_USER, why);
-    if (!lacking && (lacking = !papi_engine_knows(definition)))
+    if (!lacking && (lacking = !papi_engine.knows(definition)))
         text_add(why, "libpapi does not know the event");
     text_add(why, "; use engine = auto");
     return lacking;

@@ -23,6 +23,8 @@ void probe_open(struct probe *probe, const struct machine *machine, enum engine_
 void probe_rest(struct probe *probe);
 // Lets what the kernel refused more than `age` nanoseconds ago be tried again.
 void probe_doubt(struct probe *probe, uint64_t age);
+// Forgets every verdict, since they depend on the engine.
+void probe_change_engine(struct probe *probe, struct catalog *catalog, enum engine_choice engine);
 // Goes on, until the deadline, with the trials of presets that an earlier one cut short.
 void probe_catch_up(struct probe *probe, struct catalog *catalog);
 

@@ -14,7 +14,6 @@
 #include "service/limits.h"
 
 // A store may have to wait for an unasked change. Both together stay within pmcd's 5 s.
-#define STORE_TIME (3 * SECOND)
 #define UNASKED_TIME SECOND
 // A change asks the kernel again about what it refused longer ago than this.
 #define REFUSAL_LIFE (60 * SECOND)
@@ -26,11 +25,12 @@ typedef int item_action(struct change *change, struct span span, struct text *wh
 
 void change_begin(struct change *change, struct counting *counting, enum change_kind kind)
 {
-    uint64_t time = kind == CHANGE_STORE ? STORE_TIME : UNASKED_TIME;
+    uint64_t deadline =
+        kind == CHANGE_STORE ? counting_deadline(counting) : clock_now() + UNASKED_TIME;
 
     *change = (struct change){.counting = counting,
                               .kind = kind,
-                              .deadline = kind == CHANGE_DRY_RUN ? NEVER : clock_now() + time,
+                              .deadline = kind == CHANGE_DRY_RUN ? NEVER : deadline,
                               .draft = wanted_copy(&counting->wanted),
                               .event_count = counting->catalog.count,
                               .id_count = counting->catalog.id_count};
@@ -206,7 +206,7 @@ int change_enable(struct change *change, const char *selection, struct text *why
 {
     change->edits |= !is_empty(selection);
     // The selection may name a PMU whose module has just been loaded.
-    machine_rescan_pmus(change->counting->machine);
+    counting_look_for_pmus(change->counting);
     return each_item(change, selection, enable_item, why);
 }
 

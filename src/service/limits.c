@@ -3,13 +3,15 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
 
-#include "counting/slot.h"
 #include "engine/cause.h"
 #include "host/privilege.h"
 
 // Pipes, the log, the state file and what the libraries open in passing.
 enum { OTHER_DESCRIPTORS = 32 };
+// For the totals that natives keep, CPU by CPU, while they are disabled.
+enum { RETAINED_MEGABYTES = 32 };
 
 static int check_natives(const struct counting *counting, const struct wanted *wanted,
                          struct text *why)
@@ -20,8 +22,7 @@ static int check_natives(const struct counting *counting, const struct wanted *w
         return text_fail(why, -E2BIG, "the limit is %d native events at once; disable some first",
                          NATIVES_MAX);
     for (size_t i = 0; i < wanted->count; i++)
-        newcomers +=
-            wanted->wishes[i].event->kind == EVENT_NATIVE && !wanted->wishes[i].event->kept;
+        newcomers += !wanted->wishes[i].event->numbered;
     if (!catalog_has_room(&counting->catalog, newcomers))
         return text_fail(why, -E2BIG,
                          "too many different native events have been used; delete the state file "
@@ -29,32 +30,54 @@ static int check_natives(const struct counting *counting, const struct wanted *w
     return 0;
 }
 
-static size_t most_terms(const struct event *event)
+static int check_retained(const struct counting *counting, const struct wanted *wanted,
+                          struct text *why)
 {
-    size_t terms = 0;
+    size_t tallies = 0, newcomers = 0;
 
-    for (size_t i = 0; i < event->support_count; i++)
-        if (event->supports[i].definition->formula.terms > terms)
-            terms = event->supports[i].definition->formula.terms;
-    return terms;
+    for (size_t i = 0; i < wanted->count; i++)
+        newcomers += wanted->wishes[i].event->kind == EVENT_NATIVE &&
+                     !wanted->wishes[i].event->account.time_enabled;
+    for (size_t i = 0; newcomers && i < counting->slot_count; i++) {
+        const struct slot *slot = counting->slots[i];
+
+        for (size_t tally = slot->open_count; tally < slot->tally_count; tally++)
+            tallies += !slot->tallies[tally].wanted;
+    }
+    if (tallies * sizeof(struct tally) > (size_t)RETAINED_MEGABYTES << 20)
+        return text_fail(why, -E2BIG,
+                         "the totals of disabled events take up their limit of %d MB; free them "
+                         "by storing them, or \"\" for all events, in papi.control.reset",
+                         RETAINED_MEGABYTES);
+    return 0;
 }
 
-// Enough however the natives are grouped, and for one CPU to have two sets while it changes over.
-static uint64_t descriptors_needed(const struct counting *counting, const struct wanted *wanted)
+struct descriptors {
+    uint64_t all, most; // over the slots
+    bool unwatched;
+};
+
+static int count_descriptors(const struct plan *plan, void *context)
 {
-    uint64_t needed = OTHER_DESCRIPTORS;
-    struct cpuset anchored = {0};
+    struct descriptors *descriptors = context;
+    // One more for a leader of kernel events, or for the witness of a PAPI event set.
+    uint64_t needed = descriptors->unwatched || !request_has_hardware(&plan->request);
 
-    for (size_t i = 0; i < wanted->count; i++) {
-        const struct event *event = wanted->wishes[i].event;
-        struct cpuset online = wanted->wishes[i].cpus;
+    for (size_t i = 0; i < plan->request.count; i++)
+        needed += plan->entries[i].definition->formula.terms;
+    descriptors->all += needed;
+    if (needed > descriptors->most)
+        descriptors->most = needed;
+    return 0;
+}
 
-        cpuset_intersect(&online, &counting->machine->online);
-        needed += most_terms(event) * (cpuset_count(&online) + 1);
-        if (event->kind == EVENT_NATIVE && !encoding_is_hardware(&event->native.encoding))
-            cpuset_unite(&anchored, &online);
-    }
-    return needed + cpuset_count(&anchored);
+// Enough however the natives are grouped, and for one slot to have two sets while it changes over.
+static uint64_t descriptors_needed(struct counting *counting, const struct wanted *wanted)
+{
+    struct descriptors descriptors = {.unwatched = counting->unwatched};
+
+    plan_each(wanted, &counting->probe, count_descriptors, &descriptors);
+    return OTHER_DESCRIPTORS + descriptors.all + descriptors.most;
 }
 
 static int refuse_descriptors(uint64_t needed, struct text *why)
@@ -65,64 +88,151 @@ static int refuse_descriptors(uint64_t needed, struct text *why)
                      needed, privilege_descriptors());
 }
 
-static int refuse_counters(struct counting *counting, const struct request *request, bool idle,
-                           struct text *why)
+// `idle` says that even an idle PMU could not count the request at once.
+static void explain_counters(struct counting *counting, const struct request *request, bool idle,
+                             struct text *why)
 {
     struct meter *meter = meter_create(request, NULL);
     size_t needed = meter->groups[0].hardware;
-    int present = probe_counters(&counting->probe);
 
     meter_destroy(meter);
-    text_add(why, "the selection needs %zu counters at once on cpu%d, which has %d", needed,
-             request->cpu, present);
+    text_add(why, "needs %zu counters at once on ", needed);
+    if (request->site.pmu->kind != PMU_CORE) {
+        text_add(why, "%s, which %s", request->site.pmu->name,
+                 idle ? "has too few" : "has too few that are free");
+        return;
+    }
+    int present = probe_counters(&counting->probe);
+    text_add(why, "cpu%d, which has %d", request->site.cpu, present);
     if ((int)needed <= present)
         text_add(why, idle ? ", but not of the kinds that these events need"
                            : ", but something else holds some (the NMI watchdog?)");
+}
+
+static int refuse_counters(struct counting *counting, const struct request *request, bool idle,
+                           struct text *why)
+{
+    text_add(why, "the selection ");
+    explain_counters(counting, request, idle, why);
     return text_fail(why, -ENOSPC, "; select fewer events, or %s",
                      counting->probe.engine == ENGINE_PAPI ? "use engine = auto in papi.conf"
                                                            : "store 1 in papi.control.multiplex");
 }
 
-static int check_fit(struct counting *counting, const struct wanted *wanted, struct text *why)
+struct inspection {
+    struct counting *counting;
+    struct memo memo;
+    struct request last; // whose bundles were found to fit
+    struct text *why;
+};
+
+static int check_whole(const struct plan *plan, void *context)
 {
-    struct memo memo = {0};
-    struct order order;
+    struct inspection *inspection = context;
+
+    if (!plan->request.count || choice_fits(&plan->request, &inspection->memo))
+        return 0;
+    return refuse_counters(inspection->counting, &plan->request, true, inspection->why);
+}
+
+// Checks the bundle whose first entry this is.
+static int check_bundle(struct inspection *inspection, const struct plan *plan, size_t first)
+{
+    struct request bundle = request_copy(&plan->request);
+    unsigned number = plan->entries[first].bundle;
     int error = 0;
 
-    cpuset_for_each (cpu, &counting->machine->allowed) {
-        slot_order(&order, wanted, &counting->probe, cpu);
-        if (order.request.count && choice_fits(&order.request, &memo) == 0) {
-            error = refuse_counters(counting, &order.request, true, why);
-            break;
-        }
+    bundle.count = 0;
+    for (size_t i = first; i < plan->request.count; i++)
+        if (plan->entries[i].bundle == number)
+            bundle.entries[bundle.count++] = plan->entries[i];
+    if (choice_fits(&bundle, &inspection->memo) == 0) {
+        text_add(inspection->why, "the group of %s ", plan->events[first]->name);
+        explain_counters(inspection->counting, &bundle, true, inspection->why);
+        error = text_fail(inspection->why, -ENOSPC, "; put fewer events between the braces");
     }
-    choice_forget(&memo);
+    free(bundle.entries);
+    return error;
+}
+
+static bool starts_bundle(const struct plan *plan, size_t entry)
+{
+    for (size_t i = 0; i < entry; i++)
+        if (plan->entries[i].bundle == plan->entries[entry].bundle)
+            return false;
+    return plan->entries[entry].bundle != 0;
+}
+
+static int check_bundles(const struct plan *plan, void *context)
+{
+    struct inspection *inspection = context;
+    int error = 0;
+
+    if (request_alike(&inspection->last, &plan->request))
+        return 0;
+    for (size_t i = 0; !error && i < plan->request.count; i++)
+        if (starts_bundle(plan, i))
+            error = check_bundle(inspection, plan, i);
+    free(inspection->last.entries);
+    inspection->last = request_copy(&plan->request);
+    return error;
+}
+
+static int inspect(struct counting *counting, const struct wanted *wanted, plan_visitor *check,
+                   struct text *why)
+{
+    struct inspection inspection = {.counting = counting, .why = why};
+    int error = plan_each(wanted, &counting->probe, check, &inspection);
+
+    choice_forget(&inspection.memo);
+    free(inspection.last.entries);
     return error;
 }
 
 int limits_check(struct counting *counting, const struct wanted *wanted, struct text *why)
 {
-    uint64_t needed = descriptors_needed(counting, wanted);
     int error = check_natives(counting, wanted, why);
 
-    if (!error && needed > privilege_descriptors())
-        error = refuse_descriptors(needed, why);
+    if (error || (error = check_retained(counting, wanted, why)))
+        return error;
+    uint64_t needed = descriptors_needed(counting, wanted);
+    if (needed > privilege_descriptors())
+        return refuse_descriptors(needed, why);
+    error = inspect(counting, wanted, check_bundles, why);
     if (!error && (!wanted->multiplex || counting->probe.engine == ENGINE_PAPI))
-        error = check_fit(counting, wanted, why);
+        error = inspect(counting, wanted, check_whole, why);
     return error;
+}
+
+static int needs_turns(const struct plan *plan, void *context)
+{
+    struct inspection *inspection = context;
+
+    if (!plan->request.count || choice_fits(&plan->request, &inspection->memo))
+        return 0;
+    text_add(inspection->why, "the selection ");
+    explain_counters(inspection->counting, &plan->request, true, inspection->why);
+    return 1;
+}
+
+bool limits_estimated(struct counting *counting, const struct wanted *wanted, struct text *why)
+{
+    return inspect(counting, wanted, needs_turns, why);
 }
 
 void limits_explain(struct counting *counting, const struct wanted *wanted, struct setback setback,
                     struct text *why)
 {
-    struct order order;
+    struct plan plan;
 
+    plan_make(&plan, wanted, &counting->probe, setback.pmu, setback.cpu);
     if (setback.error == -EMFILE) {
         refuse_descriptors(descriptors_needed(counting, wanted), why);
-    } else if (setback.error == -ENOSPC) {
-        slot_order(&order, wanted, &counting->probe, setback.cpu);
-        refuse_counters(counting, &order.request, false, why);
+    } else if (setback.error == -ENOSPC && plan.request.count) {
+        refuse_counters(counting, &plan.request, false, why);
     } else {
+        if (!pmu_takes_exclusions(setback.pmu))
+            text_add(why, "%s on ", setback.pmu->name);
         text_add(why, "cpu%d cannot open its counters: ", setback.cpu);
         cause_of_error(setback.error, why);
     }

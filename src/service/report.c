@@ -5,43 +5,16 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "counting/slot.h"
+#include "counting/health.h"
 #include "engine/cause.h"
 #include "events/library.h"
-
-enum { COMPLAINTS_SHOWN = 32 };
-
-// Whether no CPU that the event is wanted on is both online and able.
-static bool has_no_cpu(struct counting *counting, const struct wish *wish)
-{
-    cpuset_for_each (cpu, &wish->cpus)
-        if (cpuset_has(&counting->machine->online, cpu) &&
-            probe_definition_on(&counting->probe, wish->event, cpu))
-            return false;
-    return true;
-}
-
-static bool is_degraded(struct service *service)
-{
-    struct counting *counting = &service->counting;
-
-    if (service->config.unreadable || service->persist.loss.length ||
-        counting->wanted.skipped_count || counting->catching_up)
-        return true;
-    for (int cpu = 0; cpu < service->machine.cpu_limit; cpu++)
-        if (counting->slots[cpu].error || counting->slots[cpu].starves)
-            return true;
-    for (size_t i = 0; i < counting->wanted.count; i++)
-        if (has_no_cpu(counting, &counting->wanted.wishes[i]))
-            return true;
-    return false;
-}
+#include "service/findings.h"
 
 enum report_state report_state(struct service *service)
 {
     if (service->counting.wanted.pause.seconds)
         return STATE_PAUSED;
-    if (is_degraded(service))
+    if (findings_degraded(service) || health_degraded(&service->counting))
         return STATE_DEGRADED;
     return service->counting.wanted.count ? STATE_RUNNING : STATE_STOPPED;
 }
@@ -75,16 +48,20 @@ void report_status(struct service *service, struct text *out)
     text_free(&selection);
 }
 
-void report_presets(struct service *service, struct text *out)
+bool report_presets(struct service *service, struct text *out)
 {
     struct counting *counting = &service->counting;
 
     for (int preset = 0; preset < PRESET_COUNT; preset++) {
         struct event *event = counting->catalog.events[preset];
+        int result = probe_check(&counting->probe, event, &service->machine.allowed, NULL);
 
-        if (probe_check(&counting->probe, event, &service->machine.allowed, NULL) == 0)
+        if (result == -ETIME)
+            return false;
+        if (!result)
             selection_add(out, event->name, NULL);
     }
+    return true;
 }
 
 void report_limits(struct service *service, const char *separator, struct text *out)
@@ -105,80 +82,16 @@ void report_limits(struct service *service, const char *separator, struct text *
     if (service->hotplug.fd < 0) {
         text_separate(out, separator);
         text_add(out,
-                 "the kernel sends no news of CPUs (%s); allow netlink sockets, or restart pmcd "
-                 "after taking CPUs on or offline",
+                 "the kernel sends no news of CPUs (%s), so one that comes online is counted only "
+                 "from the next fetch on; allow the agent netlink sockets",
                  strerror(-service->hotplug.error));
     }
-}
-
-static void report_files(const struct service *service, const char *separator, struct text *out)
-{
-    const struct config *config = &service->config;
-    const struct persist *persist = &service->persist;
-
-    for (size_t i = 0; i < config->problem_count; i++) {
-        text_separate(out, separator);
-        config_locate(config->problems[i].number, out);
-        text_add(out, "%s", config->problems[i].text);
-    }
-    if (persist->loss.length) {
-        text_separate(out, separator);
-        text_add(out, "%s", text_string(&persist->loss));
-    }
-    if (persist->save_error && persist->stored) {
-        text_separate(out, separator);
-        persist_explain_save_error(persist, out);
-    }
-}
-
-static void report_events(struct counting *counting, const char *separator, struct text *out)
-{
-    const struct wanted *wanted = &counting->wanted;
-
-    for (size_t i = 0; i < wanted->skipped_count && i < COMPLAINTS_SHOWN; i++) {
-        text_separate(out, separator);
-        text_add(out, "%s", wanted->skipped[i].complaint);
-    }
-    if (wanted->skipped_count > COMPLAINTS_SHOWN)
-        text_add(out, "%s%zu more items are skipped; see the log", separator,
-                 wanted->skipped_count - COMPLAINTS_SHOWN);
-    for (size_t i = 0; i < wanted->count; i++)
-        if (has_no_cpu(counting, &wanted->wishes[i])) {
-            text_separate(out, separator);
-            text_add(out, "%s: no CPU that is selected and can count it is online",
-                     wanted->wishes[i].event->name);
-        }
-}
-
-static void report_cpus(const struct cpuset *cpus, const char *trouble, int error,
-                        const char *separator, struct text *out)
-{
-    if (cpuset_empty(cpus))
-        return;
-    text_separate(out, separator);
-    text_add(out, "on CPU ");
-    cpuset_format(cpus, out);
-    text_add(out, " %s: ", trouble);
-    cause_of_error(error, out);
+    health_report_doubts(&service->counting, separator, out);
+    findings_notes(service, separator, out);
 }
 
 void report_faults(struct service *service, const char *separator, struct text *out)
 {
-    struct cpuset failing = {0}, starving = {0};
-    int error = 0;
-
-    report_files(service, separator, out);
-    report_events(&service->counting, separator, out);
-    for (int cpu = 0; cpu < service->machine.cpu_limit; cpu++) {
-        const struct slot *slot = &service->counting.slots[cpu];
-
-        if (slot->error) {
-            cpuset_add(&failing, cpu);
-            error = slot->error;
-        } else if (slot->starves) {
-            cpuset_add(&starving, cpu);
-        }
-    }
-    report_cpus(&failing, "counting has failed and is being retried", error, separator, out);
-    report_cpus(&starving, "some events get no turn", -ENOSPC, separator, out);
+    findings_faults(service, separator, out);
+    health_report(&service->counting, separator, out);
 }

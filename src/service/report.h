@@ -10,8 +10,8 @@ enum report_state { STATE_STOPPED, STATE_RUNNING, STATE_PAUSED, STATE_DEGRADED }
 enum report_state report_state(struct service *service);
 uint32_t report_pause_left(const struct service *service);
 void report_status(struct service *service, struct text *out);
-// The presets that this machine can count, as a selection.
-void report_presets(struct service *service, struct text *out);
+// The presets that this machine can count, as a selection. False if the trials ran out of time.
+bool report_presets(struct service *service, struct text *out);
 
 // The diagnosis has two parts. Each adds its findings after `separator`, with their remedies.
 // What limits this machine:

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "counting/upkeep.h"
 #include "engine/trial.h"
 #include "events/library.h"
 #include "host/privilege.h"
@@ -46,6 +47,7 @@ int service_open(struct service *service, const char *config_path, struct text *
     privilege_raise_descriptor_limit();
     library_open();
     counting_open(&service->counting, &service->machine, config->engine);
+    service->counting.unwatched = service->hotplug.fd < 0;
     return 0;
 }
 
@@ -108,13 +110,8 @@ static void reload(struct service *service, enum change_kind kind)
     log_line(LOG_INFO, "reading papi.conf again");
     config_free(config);
     load_config(config, service->config_path);
-    machine_rescan_pmus(&service->machine);
-    struct cpuset allowed = service->machine.possible, lost = allowed;
-    if (config->has_cpus)
-        cpuset_intersect(&allowed, &config->cpus);
-    cpuset_subtract(&lost, &allowed);
-    counting_hotplug(counting, &lost);
-    service->machine.allowed = allowed;
+    counting_look_for_pmus(counting);
+    counting_reconfigure(counting, config->has_cpus ? &config->cpus : NULL, config->engine);
     follow_files(service, &state, &counting->wanted.pause, kind);
     state_free(&state);
 }

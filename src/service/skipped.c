@@ -216,7 +216,7 @@ bool skipped_retry(struct skipped_schedule *schedule, struct counting *counting)
 
     if (!may_retry(&counting->wanted) || clock_now() < schedule->due)
         return false;
-    machine_rescan_pmus(counting->machine);
+    counting_look_for_pmus(counting);
     if (has_hope(schedule, counting)) {
         struct change change;
 

@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "counting/health.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "counting/silence.h"
+#include "engine/cause.h"
+
+// What can ail a slot, beside a negative error.
+enum { WELL, STARVING, BARRED, REFUSING };
+enum { UNITS_SHOWN = 4 };
+
+static int ailment_of(const struct counting *counting, const struct slot *slot)
+{
+    if (slot->error)
+        return slot->error;
+    for (size_t i = 0; i < slot->open_count; i++)
+        if (meter_entry_starves(slot->meter, i))
+            return STARVING;
+    if (slot->pmu->kind != PMU_SHARED)
+        return WELL;
+    bool settled = !slot->stale && !counting->wanted.pause.seconds;
+    for (size_t i = slot->open_count; i < slot->tally_count; i++) {
+        if (slot->tallies[i].wanted && !cpuset_has(&counting->machine->allowed, slot->cpu))
+            return BARRED;
+        if (slot->tallies[i].wanted && settled)
+            return REFUSING;
+    }
+    return WELL;
+}
+
+static bool has_no_slot(const struct counting *counting, struct event *event)
+{
+    for (size_t i = 0; i < counting->slot_count; i++) {
+        const struct tally *tally = slot_find(counting->slots[i], event);
+
+        if (tally && tally->wanted)
+            return false;
+    }
+    return true;
+}
+
+bool health_degraded(const struct counting *counting)
+{
+    for (size_t i = 0; i < counting->slot_count; i++)
+        if (ailment_of(counting, counting->slots[i]) != WELL)
+            return true;
+    for (size_t i = 0; i < counting->wanted.count; i++)
+        if (has_no_slot(counting, counting->wanted.wishes[i].event) ||
+            silence_is_wrong(counting, counting->wanted.wishes[i].event))
+            return true;
+    return counting->stale_count > 0;
+}
+
+static void describe_ailment(int ailment, struct text *out)
+{
+    if (ailment == BARRED) {
+        text_add(out, " nothing is counted, so totals that need it have no value: its reader CPU "
+                      "lies outside papi.conf's cpus; add that CPU, or disable its events");
+    } else if (ailment == REFUSING) {
+        text_add(out, " the kernel refuses an event, so totals that need it have no value; name "
+                      "the units that have it one by one");
+    } else {
+        text_add(out, ailment == STARVING ? " some events get no turn: "
+                                          : " counting has failed and is being retried: ");
+        cause_of_error(ailment == STARVING ? -ENOSPC : ailment, out);
+    }
+}
+
+// Names the slots from `first` on that have its ailment, and marks them as well in `ailments`.
+static void name_fellows(const struct counting *counting, int *ailments, size_t first,
+                         struct text *out)
+{
+    struct cpuset cpus = {0};
+    struct text units = {0};
+    size_t unit_count = 0;
+    int ailment = ailments[first];
+
+    for (size_t i = first; i < counting->slot_count; i++) {
+        const struct slot *slot = counting->slots[i];
+
+        if (ailments[i] != ailment)
+            continue;
+        ailments[i] = WELL;
+        if (pmu_takes_exclusions(slot->pmu)) {
+            cpuset_add(&cpus, slot->cpu);
+        } else if (++unit_count <= UNITS_SHOWN) {
+            text_separate(&units, ", ");
+            slot_name(slot, &units);
+        }
+    }
+    text_add(out, cpuset_empty(&cpus) ? "for " : "on CPU ");
+    cpuset_format(&cpus, out);
+    text_add(out, "%s%s", unit_count && !cpuset_empty(&cpus) ? " and for " : "",
+             text_string(&units));
+    if (unit_count > UNITS_SHOWN)
+        text_add(out, " and %zu more units", unit_count - UNITS_SHOWN);
+    text_free(&units);
+}
+
+static void report_slots(const struct counting *counting, const char *separator, struct text *out)
+{
+    int *ailments = alloc_zeroed(counting->slot_count, sizeof *ailments);
+
+    for (size_t i = 0; i < counting->slot_count; i++)
+        ailments[i] = ailment_of(counting, counting->slots[i]);
+    for (size_t i = 0; i < counting->slot_count; i++) {
+        int ailment = ailments[i];
+
+        if (ailment == WELL)
+            continue;
+        text_separate(out, separator);
+        name_fellows(counting, ailments, i, out);
+        describe_ailment(ailment, out);
+    }
+    free(ailments);
+}
+
+void health_report(const struct counting *counting, const char *separator, struct text *out)
+{
+    for (size_t i = 0; i < counting->wanted.count; i++) {
+        struct event *event = counting->wanted.wishes[i].event;
+
+        if (has_no_slot(counting, event)) {
+            text_separate(out, separator);
+            text_add(out, "%s: no CPU that is selected and can count it is online", event->name);
+        } else if (silence_is_wrong(counting, event)) {
+            text_separate(out, separator);
+            text_add(out,
+                     "%s: the PMU runs and counts nothing; a hypervisor or the firmware may forbid "
+                     "the event, so choose a machine type that offers it",
+                     event->name);
+        }
+    }
+    report_slots(counting, separator, out);
+}
+
+void health_report_doubts(const struct counting *counting, const char *separator, struct text *out)
+{
+    struct text names = {0};
+
+    for (size_t i = 0; counting->machine->processor.hypervisor && i < counting->wanted.count; i++) {
+        struct event *event = counting->wanted.wishes[i].event;
+
+        if (silence_is_long(counting, event) && !silence_is_wrong(counting, event)) {
+            text_separate(&names, " ");
+            text_add(&names, "%s", event->name);
+        }
+    }
+    if (names.length) {
+        text_separate(out, separator);
+        text_add(out,
+                 "%s: still 0 everywhere, which may be true, or the hypervisor may forbid the "
+                 "event; pmdapapi --verify can tell for some",
+                 text_string(&names));
+    }
+    text_free(&names);
+}

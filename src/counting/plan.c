@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "counting/plan.h"
+
+#include <limits.h>
+
+static const struct definition *definition_for(struct probe *probe, const struct wish *wish,
+                                               const struct site *site)
+{
+    if (site->pmu->kind != PMU_SHARED && !cpuset_has(&wish->cpus, site->cpu))
+        return NULL;
+    const struct definition *definition = probe_definition(probe, wish->event, site->pmu);
+    if (!definition && site->pmu->kind == PMU_CORE)
+        return probe_definition(probe, wish->event, probe->machine->software);
+    return definition;
+}
+
+static bool is_defined_on(const struct probe *probe, struct event *event, const struct pmu *pmu)
+{
+    probe_define(probe, event);
+    for (size_t i = 0; i < event->support_count; i++)
+        if (event->supports[i].definition->pmu == pmu)
+            return true;
+    return false;
+}
+
+// Definitions that must run together form a bundle, or join the one that one of them is in.
+static void bundle_up(struct request *request)
+{
+    unsigned bundle = UINT_MAX;
+
+    for (size_t i = 0; i < request->count; i++)
+        if (request->entries[i].definition->bundled && request->entries[i].bundle)
+            bundle = request->entries[i].bundle;
+    for (size_t i = 0; i < request->count; i++)
+        if (request->entries[i].definition->bundled && !request->entries[i].bundle)
+            request->entries[i].bundle = bundle;
+}
+
+// A hybrid processor may not have said yet what kind of core a CPU is.
+static const struct pmu *host_of(const struct machine *machine, const struct pmu *pmu, int cpu)
+{
+    if (!pmu_takes_exclusions(pmu))
+        return pmu;
+    const struct pmu *core = machine_core_of(machine, cpu);
+    return core ? core : machine->software;
+}
+
+void plan_make(struct plan *plan, const struct wanted *wanted, struct probe *probe,
+               const struct pmu *pmu, int cpu)
+{
+    const struct machine *machine = probe->machine;
+    struct request *request = &plan->request;
+    bool allowed = cpuset_has(&machine->allowed, cpu);
+
+    pmu = host_of(machine, pmu, cpu);
+    *request = (struct request){.site = {.pmu = pmu, .cpu = cpu}, .entries = plan->entries};
+    plan->lacking_count = 0;
+    if (!cpuset_has(&machine->online, cpu) || !cpuset_has(&pmu->cpus, cpu))
+        return;
+    if (pmu_takes_exclusions(pmu)) {
+        request->site.domain = wanted->domain;
+        request->site.guests = wanted->guests;
+    }
+    for (const struct wish *wish = wanted->wishes; wish < wanted->wishes + wanted->count; wish++) {
+        const struct definition *definition =
+            allowed ? definition_for(probe, wish, &request->site) : NULL;
+
+        if (definition) {
+            plan->events[request->count] = wish->event;
+            plan->entries[request->count++] = (struct entry){definition, wish->bundle};
+        } else if (pmu->kind == PMU_SHARED && is_defined_on(probe, wish->event, pmu)) {
+            plan->lacking[plan->lacking_count++] = wish->event;
+        }
+    }
+    bundle_up(request);
+}
+
+// The core PMUs come up with the kernel's.
+static bool has_plans(const struct wanted *wanted, const struct probe *probe, const struct pmu *pmu)
+{
+    if (pmu_takes_exclusions(pmu))
+        return pmu->kind == PMU_SOFTWARE;
+    for (size_t i = 0; i < wanted->count; i++)
+        if (is_defined_on(probe, wanted->wishes[i].event, pmu))
+            return true;
+    return false;
+}
+
+int plan_each(const struct wanted *wanted, struct probe *probe, plan_visitor *visit, void *context)
+{
+    const struct machine *machine = probe->machine;
+    struct plan plan;
+
+    for (size_t i = 0; wanted->count && i < machine->pmu_count; i++) {
+        if (!has_plans(wanted, probe, machine->pmus[i]))
+            continue;
+        cpuset_for_each (cpu, &machine->pmus[i]->cpus) {
+            plan_make(&plan, wanted, probe, machine->pmus[i], cpu);
+            int result = plan.request.count || plan.lacking_count ? visit(&plan, context) : 0;
+            if (result)
+                return result;
+        }
+    }
+    return 0;
+}

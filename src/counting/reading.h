@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The first half of a fetch: reading the slots that its answers rest on, each at most once.
+#pragma once
+
+#include "counting/counting.h"
+
+// Part of the machine: one CPU, one socket, or with both at -1 all of it.
+struct place {
+    int cpu, socket;
+};
+
+#define WHOLE_MACHINE ((struct place){-1, -1})
+
+// Starts a round: what is asked for next is read afresh, as far as min_interval allows.
+void reading_begin(struct counting *counting);
+void reading_for_event(struct counting *counting, struct event *event, struct place place);
+// Reads the slots that nobody has read for a second, so that their health is known.
+void reading_for_health(struct counting *counting);

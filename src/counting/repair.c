@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "counting/repair.h"
+
+#include <errno.h>
+
+#include "base/log.h"
+#include "engine/cause.h"
+
+#define BACKOFF_FIRST (100 * MILLISECOND)
+#define BACKOFF_MAX (60 * SECOND)
+#define REVIEW_FIRST SECOND
+// Only trying shows whether larger groups would starve again, and that costs their values.
+#define REVIEW_OF_LIMIT (600 * SECOND)
+
+static uint64_t earlier(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static uint64_t doubled(uint64_t delay, uint64_t first)
+{
+    return delay ? earlier(2 * delay, BACKOFF_MAX) : first;
+}
+
+// When the slot must be read, if no client has asked by then. The loop may be a little late.
+static uint64_t read_due(const struct slot *slot)
+{
+    uint64_t within = slot->pmu->read_within;
+
+    return slot->meter && !slot->error && within ? slot->read_at + within - within / 20 : NEVER;
+}
+
+static void note_timers(struct counting *counting, const struct slot *slot)
+{
+    counting->due_at = earlier(counting->due_at, earlier(slot->retry_at, read_due(slot)));
+    counting->review_at = earlier(counting->review_at, slot->review_at);
+}
+
+static void log_failure(const struct slot *slot, int error)
+{
+    struct text line = {0};
+
+    slot_name(slot, &line);
+    text_add(&line, " cannot count, and will be retried: ");
+    cause_of_error(error, &line);
+    log_line(LOG_ERR, "%s", text_string(&line));
+    text_free(&line);
+}
+
+void repair_note_failure(struct counting *counting, struct slot *slot, int error)
+{
+    uint64_t now = clock_now();
+
+    slot->error = error;
+    if (error == -ENODEV && slot->meter && !slot->backoff) {
+        // Its CPU has been offline, which is no fault.
+        slot->retry_at = now;
+    } else {
+        if (!slot->backoff)
+            log_failure(slot, error);
+        slot->backoff = doubled(slot->backoff, BACKOFF_FIRST);
+        slot->retry_at = now + slot->backoff;
+    }
+    // Whoever asks must learn within a second that the counters are free again.
+    slot->review_at = error == -ENOSPC ? now + REVIEW_FIRST : NEVER;
+    note_timers(counting, slot);
+}
+
+static bool can_shrink(const struct slot *slot, const struct group *group)
+{
+    return group->estimate.starved && group->divisible && group->hardware > 1 &&
+           (!slot->group_limit || group->hardware <= slot->group_limit);
+}
+
+void repair_note_turns(struct counting *counting, struct slot *slot)
+{
+    struct meter *meter = slot->meter;
+
+    for (struct group *group = meter->groups; group < meter->groups + meter->group_count; group++) {
+        if (group->estimate.doubtful && clock_now() < counting->probe.deadline)
+            group->estimate.starved = trial_is_held_off(meter, group);
+        if (can_shrink(slot, group))
+            slot->retry_at = counting->round_at;
+    }
+    note_timers(counting, slot);
+}
+
+void repair_schedule(struct counting *counting, struct slot *slot)
+{
+    if (slot->meter && slot->group_limit) {
+        slot->review_at = clock_now() + REVIEW_OF_LIMIT;
+    } else if (slot->meter && slot->meter->squeeze.size) {
+        slot->review_delay = doubled(slot->review_delay, REVIEW_FIRST);
+        slot->review_at = clock_now() + slot->review_delay;
+    } else {
+        slot->review_delay = 0;
+        slot->review_at = NEVER;
+    }
+    note_timers(counting, slot);
+}
+
+static void renew(struct counting *counting, struct slot *slot, uint64_t deadline)
+{
+    bool had_failed = slot->error;
+    int error = counting_reopen(counting, slot, deadline);
+
+    if (!error && had_failed && slot->meter)
+        error = slot_read(slot, clock_now());
+    if (error && error != -ETIME)
+        repair_note_failure(counting, slot, error);
+}
+
+// Packing finds what fits beside users pinned to the CPU. One pinned to a task yields to its trials
+// but not to rotation, so a group that passes a trial and starves all the same is cut down blindly.
+static void limit_groups(struct slot *slot)
+{
+    const struct meter *meter = slot->meter;
+
+    for (size_t i = 0; i < meter->group_count; i++)
+        if (can_shrink(slot, &meter->groups[i]) && !trial_is_held_off(meter, &meter->groups[i]))
+            slot->group_limit = meter->groups[i].hardware - 1;
+}
+
+void repair_retry(struct counting *counting, struct slot *slot, uint64_t deadline)
+{
+    slot->retry_at = NEVER;
+    // If the same counters answer again, nothing was lost.
+    if (slot->error && slot->error != -ENODEV && slot->meter && !slot_read(slot, clock_now())) {
+        slot->error = 0;
+        repair_schedule(counting, slot);
+        return;
+    }
+    if (!slot->error && slot->meter) {
+        limit_groups(slot);
+        slot->review_delay = 0;
+        choice_forget(&counting->memo);
+    }
+    renew(counting, slot, deadline);
+}
+
+static bool any_cpu_was_away(const struct counting *counting, uint64_t now)
+{
+    for (size_t i = 0; i < counting->slot_count; i++) {
+        const struct slot *slot = counting->slots[i];
+
+        if (slot->error == -ENODEV && slot->meter && !slot->backoff && slot->retry_at <= now)
+            return true;
+    }
+    return false;
+}
+
+static void tend(struct counting *counting, struct slot *slot, uint64_t deadline)
+{
+    uint64_t now = clock_now();
+
+    if (slot->retry_at <= now) {
+        repair_retry(counting, slot, deadline);
+    } else if (read_due(slot) <= now) {
+        int error = slot_read(slot, now);
+
+        if (error)
+            repair_note_failure(counting, slot, error);
+    }
+}
+
+static void end_pass(struct counting *counting)
+{
+    counting->due_at = counting->review_at = NEVER;
+    for (size_t i = 0; i < counting->slot_count; i++)
+        note_timers(counting, counting->slots[i]);
+    if (!counting->stale_count)
+        choice_forget(&counting->memo);
+}
+
+// A slot that runs out of time becomes stale, and is finished before any other is begun.
+static bool may_go_on(const struct counting *counting, uint64_t deadline)
+{
+    return !counting->stale_count && clock_now() < deadline;
+}
+
+void repair_due_slots(struct counting *counting, uint64_t deadline)
+{
+    if (any_cpu_was_away(counting, clock_now())) {
+        counting_hotplug(counting, &(struct cpuset){0});
+        counting_apply(counting, deadline, NULL);
+    }
+    for (size_t i = 0; i < counting->slot_count && may_go_on(counting, deadline); i++)
+        tend(counting, counting->slots[i], deadline);
+    end_pass(counting);
+}
+
+static void review(struct counting *counting, struct slot *slot, uint64_t deadline)
+{
+    const struct meter *meter = slot->meter;
+
+    if (slot->error) {
+        repair_retry(counting, slot, deadline);
+    } else if (!meter ||
+               (!slot->group_limit &&
+                trial_pinned(&meter->request.site, meter->squeeze.counters, meter->squeeze.size))) {
+        repair_schedule(counting, slot);
+    } else {
+        slot->group_limit = 0;
+        renew(counting, slot, deadline);
+    }
+}
+
+void repair_review_slots(struct counting *counting, uint64_t deadline)
+{
+    for (size_t i = 0; i < counting->slot_count && may_go_on(counting, deadline); i++)
+        if (counting->slots[i]->review_at <= clock_now())
+            review(counting, counting->slots[i], deadline);
+    end_pass(counting);
+}
