@@ -83,7 +83,7 @@ def test_domains_modifiers_and_guests(simulate, prefer, engine, domain):
     host = sim.rate(INS, domain=domain)
     assert stack.get("TOT_INS") == host
     assert stack.get("native.total") == {
-        f"{name}:mh=1": host, f"{name}:u": sim.rate(INS, domain="user"), f"{name}:k": sim.rate(INS, domain="kernel"),
+        name: host, f"{name}:u": sim.rate(INS, domain="user"), f"{name}:k": sim.rate(INS, domain="kernel"),
         f"{name}:mg=1": 10 * host, f"{name}:mg=1:mh=1": 11 * host}
     assert set(stack.get("event.engine").values()) == {engine}
 

@@ -20,8 +20,9 @@ NEWEST = {"spr": (RAPIDS, "spr"), "emr": (RAPIDS, "spr"), "gnr": (RAPIDS, "spr")
           "n1": (NEOVERSE, "arm_n1"), "n2": (f"{NEOVERSE} FP_OPS", "arm_n2"),
           "v1": (NEOVERSE, "arm_v1"), "v2": (f"{NEOVERSE} FP_OPS", "arm_v2")}
 # Where the agent's row is not PAPI's. Its TLB_DM has instruction misses too, and its branches on the
-# older cores are speculated ones. Arm says that STALL is the sum which PAPI takes for STL_ICY.
-DEPARTURES = {"n1": "TLB_DM BR_INS BR_MSP", "n2": "TLB_DM BR_INS BR_MSP STL_ICY",
+# older cores are speculated ones. Arm says that STALL is the sum which PAPI takes for STL_ICY. On Zen
+# it has another event for the unconditional branches that BR_TKN leaves out.
+DEPARTURES = {"zen4": "BR_TKN", "zen5": "BR_TKN", "n1": "TLB_DM BR_INS BR_MSP", "n2": "TLB_DM BR_INS BR_MSP STL_ICY",
               "v1": "TLB_DM BR_INS BR_MSP STL_ICY", "v2": "TLB_DM"}
 # From Intel's manual. libpfm4 has these only on a host that is Intel's.
 ARCHITECTURAL = {"LLC_REFERENCES": 0x4F2E, "LLC_MISSES": 0x412E}

@@ -15,7 +15,6 @@
 
 #define RAPIDS (SAPPHIRE_RAPIDS | GRANITE_RAPIDS)
 #define NEW_ATOMS (GRACEMONT | CRESTMONT | SIERRA_FOREST)
-#define OLD_ZEN (ZEN_1 | ZEN_2 | ZEN_3)
 #define NEW_ZEN (ZEN_4 | ZEN_5)
 #define AFTER_N1 (EARLY_N2 | NEOVERSE_N2 | NEOVERSE_V1 | NEOVERSE_V2)
 #define NEOVERSE (NEOVERSE_N1 | AFTER_N1)
@@ -120,7 +119,7 @@ static const struct row rows[] = {
     {SKYLAKE, PRESET_L2_TCW, {CODE(1, "l2_rqsts.all_rfo", 0xe224)}},                  // perf, Intel
     {NEW_ATOMS, PRESET_TLB_IM, {CODE(1, "itlb_misses.walk_completed", 0x0e85)}},      // perf, Intel
     {ZEN_1, PRESET_L2_ICA, {CODE(1, "l2_request_g1.cacheable_ic_read", 0x1060)}},     // perf, PAPI
-    {OLD_ZEN, PRESET_BR_TKN, {CODE(1, "ex_ret_brn_tkn", 0x00c4),
+    {ANY_ZEN, PRESET_BR_TKN, {CODE(1, "ex_ret_brn_tkn", 0x00c4),
                               CODE(-1, "ex_ret_brn", 0x00c2),
                               CODE(1, "ex_ret_cond", 0x00d1)}},                       // perf, PAPI
 };

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A row is known by a native that it uses, so a PAPI that has mended the row is believed again.
+// A row is known by a native that it uses, so a PAPI that has changed that is believed again.
 #include "events/errata.h"
 
 #include <string.h>
@@ -20,16 +20,16 @@ static const struct erratum {
     // perf's and libpfm4's descriptions of event 0x03.
     {ANY_DESIGN, "FP_INS VEC_INS FML_INS FAD_INS FDV_INS FSQ_INS", "RETIRED_SSE_AVX_",
      "counts operations, not instructions"},
-    // perf's description; PAPI 7.2 has mended the row for Zen 3.
-    {ZEN_1 | ZEN_2 | ZEN_3, "BR_TKN", "RETIRED_TAKEN_BRANCH_INSTRUCTIONS",
+    // perf's description. PAPI 7.2 takes them off from Zen 3 on, just as builtin.c does.
+    {ANY_DESIGN, "BR_TKN", "RETIRED_TAKEN_BRANCH_INSTRUCTIONS",
      "counts unconditional branches too"},
     // libpfm4 has DEMAND_RFO_HIT and RFO_HIT as two names of one event, which the rows add up.
     {SKYLAKE, "L2_DCW L2_TCW", "L2_RQSTS:RFO_HIT", "counts hits twice and misses not at all"},
     // PAPI's commit 0615cafc4 for FP_OPS, and perf's descriptions for all three.
     {ANY_DESIGN, "FP_OPS SP_OPS DP_OPS", "FLOP_CMPL", "counts instructions, not operations"},
-    // POWER8's two rows are the same, and libpfm4's descriptions of the events name no precision.
+    // POWER8's two rows are the same, and libpfm4's descriptions of the events mix precisions.
     {ANY_DESIGN, "SP_OPS DP_OPS", "PM_VSU0_2FLOP", "does not tell the precisions apart"},
-    // Arm's telemetry specifications and perf's descriptions, for these three.
+    // Arm's telemetry specifications for these three, and perf's descriptions for the first two.
     {NEOVERSE, "TLB_DM TLB_TL", "L2D_TLB_REFILL", "mixes up data and instruction misses"},
     {NEOVERSE, "L2_DCM L2_DCH", "L2D_CACHE_REFILL", "counts instruction misses too"},
     {EARLY_N2 | NEOVERSE_N2 | NEOVERSE_V2, NULL, "L2D_CACHE_REFILL_WR",

@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -154,7 +155,7 @@ int formula_parse(struct formula *formula, const char *derived, const char *post
 
     if (terms < 1 || terms > TERMS_MAX || !derive(&form, derived, postfix, terms))
         return -EINVAL;
-    *formula = (struct formula){.terms = terms, .divisor = (int32_t)form.divisor};
+    *formula = (struct formula){.terms = terms, .divisor = form.divisor};
     for (size_t i = 0; i < terms; i++)
         formula->weights[i] = (int32_t)form.weights[i];
     return 0;
@@ -174,5 +175,5 @@ void formula_describe(const struct formula *formula, const char *const *names, s
         text_add(out, "%s", names[i]);
     }
     if (formula->divisor != 1)
-        text_add(out, ") / %d", formula->divisor);
+        text_add(out, ") / %" PRId64, formula->divisor);
 }

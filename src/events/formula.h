@@ -14,7 +14,7 @@ enum { TERMS_MAX = 12, WEIGHT_MAX = 1 << 16 };
 struct formula {
     size_t terms;
     int32_t weights[TERMS_MAX];
-    int32_t divisor;
+    int64_t divisor;
 };
 
 // `derived` and `postfix` are as PAPI_get_event_info gives them.

@@ -87,9 +87,7 @@ static bool has_alias(const struct pmu *pmu, const char *alias, double scale)
 static bool take_row(struct recipe *recipe, const struct unit_row *unit, const struct pmu *pmu)
 {
     recipe_of_row(recipe, &unit->row);
-    if (unit->divisor > INT32_MAX)
-        return false;
-    recipe->formula.divisor = (int32_t)unit->divisor;
+    recipe->formula.divisor = unit->divisor;
     for (size_t term = 0; term < recipe->formula.terms; term++) {
         const struct code *code = &unit->row.terms[term].code;
 
