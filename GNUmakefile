@@ -15,7 +15,7 @@ WARNINGS := -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wstrict-p
 OWN_CPPFLAGS = -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Isrc -I$(BUILD)
 OWN_CFLAGS = -std=c11 -fPIE $(WARNINGS) $(if $(WERROR),-Werror)
 ifdef PAPI_PREFIX
-OWN_CPPFLAGS += -isystem $(PAPI_PREFIX)/include
+OWN_CPPFLAGS += -isystem $(PAPI_PREFIX)/include -DPAPI_PREFIX='"$(PAPI_PREFIX)"'
 OWN_LDFLAGS += -L$(PAPI_PREFIX)/lib -Wl,-rpath,$(PAPI_PREFIX)/lib
 endif
 COMPILE = $(CC) $(OWN_CPPFLAGS) $(CPPFLAGS) $(OWN_CFLAGS) $(CFLAGS)

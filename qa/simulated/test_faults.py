@@ -5,7 +5,7 @@ import re
 import pytest
 
 from harness import wait_for
-from harness.sim import SECOND, SKX, raw_events
+from harness.sim import RAW, SECOND, SKX, raw_events
 
 INS = SKX["TOT_INS"]
 
@@ -102,16 +102,74 @@ def test_a_reset_whose_own_read_fails_once_still_zeroes(simulate, prefer):
     assert stack.get("TOT_INS") == sim.rate(INS)
 
 
-def test_a_set_that_is_evicted_gives_way_to_rotation(simulate, prefer):
-    sim, stack = simulate(prefer + "enable = TOT_INS TOT_CYC LST_INS")
-    sim.command("hold", 0, 1)
-    assert "cpu0" not in stack.get("percpu.TOT_INS")
+def test_retries_are_never_more_than_a_minute_apart(simulate):
+    sim, stack = simulate("enable = TOT_INS")
+    sim.command("read_error", 1, errno.EIO)
+    stack.get("TOT_INS")
+    assert 60 <= sim.idle(3600) <= 70
+    sim.command("read_error", 1, 0)
+    sim.idle(60)
+    assert stack.get("control.state") == 1 and sim.idle(3600) == 0
+    times = stack.get("event.time_enabled")["TOT_INS"], stack.get("event.time_running")["TOT_INS"]
+    assert times[0] == 4 * 7260 * SECOND and 3500 * SECOND < times[0] - times[1] <= 3660 * SECOND
+
+
+def test_each_failing_cpu_has_its_own_cause(simulate):
+    sim, stack = simulate("engine = perf\nenable = TOT_INS")
+    for cpu, error in ((0, errno.EIO), (1, errno.EMFILE), (3, errno.EIO)):
+        sim.command("read_error", cpu, error)
     sim.advance(1)
+    first, second = stack.get("available.diagnosis").split(" | ")
+    assert first.startswith("on CPU 0,3 counting has failed") and "Input/output error" in first
+    assert second.startswith("on CPU 1 counting has failed") and "out of descriptors" in second
+
+
+def test_a_cpu_that_fails_already_does_not_keep_a_store_from_the_others(simulate):
+    sim, stack = simulate("enable = TOT_INS")
+    sim.command("read_error", 1, errno.EIO)
+    sim.command("open_error", 1, errno.EIO)
+    stack.get("TOT_INS")
+    stack.store(enable="TOT_CYC")
+    assert stack.get("event.cpus")["TOT_CYC"] == 3 and stack.get("control.state") == 3
+
+
+@pytest.mark.parametrize("selection", ["TOT_INS", "TOT_CYC TOT_INS", "TOT_INS " + " ".join(raw_events(8))],
+                         ids=["alone", "group", "rotating"])
+def test_without_uevents_a_cpu_that_went_off_and_on_is_noticed(simulate, prefer, selection):
+    sim, stack = simulate(f"{prefer}enable = {selection}", uevents=False)
+    part = sim.rate(INS, 2)
+    sim.advance(6)
+    sim.plug(2, False)
+    sim.plug(2, True)
+    sim.advance(6)
+    assert stack.get("control.state") == 3
     assert stack.get("control.state") == 1
+    sim.advance(6)
+    assert stack.get("percpu.TOT_INS")["cpu2"] == 12 * part
+    assert stack.get("event.time_enabled")["TOT_INS"] == (4 * 18 - 6) * SECOND
+    sim.plug(2, False)
+    assert "cpu2" not in stack.instances("percpu.TOT_INS") and stack.get("control.state") == 1
+    sim.plug(2, True)
+    assert stack.get("event.cpus")["TOT_INS"] == 4 and "Error" not in stack.log
+
+
+@pytest.mark.parametrize("steps", [1, 3, 6, 12])
+def test_another_threads_descriptor_is_not_taken_for_an_event_sets(simulate, steps):
+    sim, stack = simulate("enable = TOT_INS TOT_CYC BR_MSP", cpus=2)
+    stack.store(pause=60)
+    sim.intrude(steps)
+    stack.store(pause=0)
     sim.advance(1)
-    assert stack.get("percpu.TOT_INS")["cpu0"] == sim.rate(INS, 0)
-    stack.store(pause=10)
-    assert sim.descriptors == [0] * 4
+    sim.plug(1, False)
+    assert stack.get("TOT_INS") == sim.rate(INS, 0) + sim.rate(INS, 1) and sim.trespasses == 0
+
+
+def test_s390x_takes_raw_events_that_leave_no_mode_out(simulate):
+    sim, stack = simulate(processor="s390x", table=None)
+    stack.store(enable="r20")
+    sim.advance(1)
+    assert stack.get("native.total") == {"perf_raw::r20": sim.rate((RAW, 0x20))}
+    stack.refused(enable="r21:u")
 
 
 @pytest.mark.parametrize("fault", ["open_error", "start_error"])

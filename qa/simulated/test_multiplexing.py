@@ -1,7 +1,9 @@
 """More events than counters."""
+import random
+
 import pytest
 
-from harness.sim import FAULTS, RAW, SECOND, SKX, YEAR, raw_events
+from harness.sim import ALL, FAULTS, RAW, SECOND, SKX, YEAR, raw_events
 
 INS = SKX["TOT_INS"]
 # On Skylake, BR_PRC is conditional branches less those that were mispredicted.
@@ -73,22 +75,6 @@ def test_a_shared_native_is_opened_once(simulate):
     assert stack.get("LST_INS") == stack.get("LD_INS") + stack.get("SR_INS") > 0
 
 
-def test_an_event_that_has_not_run_has_no_value_and_makes_no_spike(simulate):
-    sim, stack = simulate()
-    sim.command("hold", 1, 4)
-    stack.store(enable="TOT_INS")
-    sim.advance(100)
-    assert "cpu1" not in stack.get("percpu.TOT_INS")
-    before = stack.get("TOT_INS")
-    assert before == 100 * (sim.rate(INS) - sim.rate(INS, 1))
-    assert stack.get("event.engine") == {"TOT_INS": "papi,perf"} and stack.get("control.state") == 3
-    assert "on CPU 1 some events get no turn" in stack.get("available.diagnosis")
-    sim.command("hold", 1, 0)
-    sim.advance(1)
-    assert stack.get("TOT_INS") - before == sim.rate(INS)
-    assert stack.get("control.state") == 1
-
-
 def test_no_value_anywhere_before_the_first_turn(simulate):
     sim, stack = simulate()
     stack.store(enable=" ".join(raw_events(8)))
@@ -96,7 +82,7 @@ def test_no_value_anywhere_before_the_first_turn(simulate):
     sim.advance(0.004)
     assert len(stack.get("native.total")) == 4
     sim.advance(0.004)
-    # The second group's turn covers both ticks. The first's second tick waits for its next turn.
+    # The second group's turn covers both ticks. The first has not run since its own.
     assert stack.get("native.total") == {
         name: sim.rate(event) * (4 if i < 4 else 8) // 1000
         for i, (name, event) in enumerate(raw_events(8).items())}
@@ -111,30 +97,6 @@ def test_a_difference_neither_falls_nor_drifts_upwards(simulate, prefer):
         sim.advance(1)
         seen.append(stack.get("BR_PRC") // (4 * 10**6))
     assert seen == [10, 10, 10, 10, 30, 30, 30]
-
-
-def test_groups_leave_room_for_the_watchdog_from_the_start(simulate):
-    sim, stack = simulate()
-    sim.command("hold", -1, 1)
-    stack.store(enable=" ".join(raw_events(4)))
-    sim.advance(1)
-    assert stack.get("native.total") == {name: sim.rate(event) for name, event in raw_events(4).items()}
-
-
-@pytest.mark.parametrize("how", ["hold", "take"])
-def test_a_group_that_starves_is_split(simulate, how):
-    sim, stack = simulate()
-    stack.store(enable=" ".join(raw_events(8)))
-    sim.advance(1)
-    stack.get("native.total")
-    sim.command(how, 2, 1)
-    sim.advance(1)
-    stack.get("native.total")
-    stack.get("control.state")
-    sim.advance(1)
-    assert stack.get("native.total") == pytest.approx(
-        {name: 3 * sim.rate(event) for name, event in raw_events(8).items()}, rel=1e-9)
-    assert stack.get("control.state") == 1
 
 
 def test_moving_between_the_engines_loses_nothing(simulate):
@@ -163,3 +125,47 @@ def test_without_multiplexing_a_config_keeps_what_fits(simulate):
     _, stack = simulate("multiplex = 0\nenable = TOT_INS TOT_CYC L1_DCM\nenable = LST_INS BR_MSP")
     assert stack.get("control.enable") == "TOT_INS TOT_CYC L1_DCM BR_MSP"
     assert "line 3: LST_INS: the selection needs 5 counters" in stack.get("available.diagnosis")
+
+
+def test_turning_multiplexing_off_ends_turns_that_another_user_caused(simulate):
+    sim, stack = simulate()
+    sim.rival(ALL, 1)
+    stack.store(enable=" ".join(raw_events(4)))
+    assert "but something else holds some" in stack.refused(multiplex=0)
+    sim.rival(ALL, 0)
+    stack.store(multiplex=0)
+    sim.advance(1)
+    assert stack.get("event.time_running") == stack.get("event.time_enabled")
+
+
+@pytest.mark.parametrize("load", [{"level": 0.001}, {"level": 0.001, "busy": 0.3, "burst": 0.003}, {"level": 1}],
+                         ids=["idle", "bursty", "busy"])
+@pytest.mark.parametrize("shortest, longest", [(0.002, 0.004), (0.005, 0.015), (0.02, 0.2), (0.002, 1)])
+def test_estimates_do_not_depend_on_how_often_anyone_fetches(simulate, load, shortest, longest):
+    """A turn starts with the work of its interrupt, and each fetch makes work of its own."""
+    sim, stack = simulate("enable = " + " ".join(raw_events(12)), cpus=1, stack={"sanitized": False})
+    sim.set_load(0, **load)
+    sim.set_bursts(0, turn=20e-6, read=20e-6)
+    chance, time, ids = random.Random(1), 0, stack.instances("native.total")
+    while time < 20:
+        period = shortest * (longest / shortest) ** chance.random()
+        sim.advance(period)
+        time += period
+        totals = stack.fetch("native.total")[0]
+    assert totals == pytest.approx(
+        {ids[name]: sim.true_count(event) for name, event in raw_events(12).items()}, rel=0.1)
+
+
+@pytest.mark.parametrize("level", [0.001, 1], ids=["idle", "busy"])
+def test_a_slow_clients_rates_stay_smooth_beside_a_fast_one(simulate, level):
+    sim, stack = simulate("enable = " + " ".join(raw_events(12)), cpus=1, stack={"sanitized": False})
+    sim.set_load(0, level)
+    sim.set_bursts(0, turn=20e-6)
+    chance, seen = random.Random(2), []
+    for _ in range(11):
+        for period in chance.sample(range(2, 19), 17) * 5 + [10] * 15:
+            sim.advance(period / 1000)
+            stack.fetch("native.total")
+        seen.append((stack.get("native.total")["perf_raw::r1000"], sim.true_count((RAW, 0x1000))))
+    for (before, true_before), (after, true_after) in zip(seen, seen[1:]):
+        assert after - before == pytest.approx(true_after - true_before, rel=0.05)

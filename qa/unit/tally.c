@@ -7,33 +7,30 @@ static const struct formula plain = {1, {1}, 1}, difference = {2, {1, -1}, 1}, t
 static uint64_t add(struct tally *tally, const struct formula *formula, uint64_t first,
                     uint64_t second, uint64_t enabled, uint64_t running)
 {
-    tally_add(tally, formula, &(struct sample){{first, second}, enabled, running, true});
+    tally_add(tally, formula,
+              &(struct sample){{first, second}, {enabled, running}, {enabled, running}});
     return tally->total;
 }
 
-TEST(each_interval_is_scaled_by_its_own_times)
+TEST(each_step_has_its_own_scale)
 {
     struct tally tally = {0};
 
     assert_int_equal(add(&tally, &plain, 100, 0, 10, 10), 100);
     assert_int_equal(add(&tally, &plain, 100, 0, 10, 5), 300);
     assert_int_equal(add(&tally, &plain, 0, 0, 10, 1), 300);
-    assert_int_equal(tally.enabled, 30);
-    assert_int_equal(tally.running, 16);
 }
 
-TEST(an_interval_without_running_time_carries_over)
+TEST(a_step_without_a_turn_adds_nothing)
 {
     struct tally tally = {0};
 
-    assert_int_equal(add(&tally, &plain, 0, 0, 10, 0), 0);
+    tally_add(&tally, &plain, &(struct sample){.times = {10, 0}, .scale = {1, 1}});
     assert_false(tally.has_run);
-    assert_int_equal(add(&tally, &plain, 7, 0, 10, 5), 28);
+    assert_int_equal(add(&tally, &plain, 7, 0, 10, 5), 14);
     assert_true(tally.has_run);
-    add(&tally, &plain, 0, 0, 1000, 0);
     tally_reset(&tally);
-    assert_int_equal(add(&tally, &plain, 7, 0, 10, 10), 7);
-    assert_int_equal(tally.enabled, 1030);
+    assert_true(tally_is_zero(&tally));
 }
 
 TEST(fractions_are_not_lost)
@@ -73,6 +70,6 @@ TEST(ten_years_in_one_interval_and_a_wrap)
     assert_int_equal(add(&tally, &plain, 5, 0, 1, 1), 3);
 }
 
-RUN(CASE(each_interval_is_scaled_by_its_own_times),
-    CASE(an_interval_without_running_time_carries_over), CASE(fractions_are_not_lost),
-    CASE(a_difference_shows_the_peak_of_its_true_sum), CASE(ten_years_in_one_interval_and_a_wrap))
+RUN(CASE(each_step_has_its_own_scale), CASE(a_step_without_a_turn_adds_nothing),
+    CASE(fractions_are_not_lost), CASE(a_difference_shows_the_peak_of_its_true_sum),
+    CASE(ten_years_in_one_interval_and_a_wrap))

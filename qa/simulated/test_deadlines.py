@@ -1,0 +1,58 @@
+"""A kernel that is slow to open counters. The fixture fails any test that keeps pmcd waiting 5 s."""
+import pytest
+
+from harness import wait_for
+from harness.sim import SKX
+
+
+def presets_of(simulate):
+    return simulate()[1].get("available.presets")
+
+
+@pytest.mark.parametrize("action", [{"fetch": "available.presets"}, {"enable": "all"}], ids=["fetch", "store"])
+def test_a_batch_of_trials_sets_the_pmu_up_once(simulate, action):
+    sim, stack = simulate()
+    sim.slow(reserve=0.1)
+    before = sim.reservations
+    if "fetch" in action:
+        assert stack.get(action["fetch"]) == presets_of(simulate)
+        assert sim.descriptors == [0] * 4
+    else:
+        stack.store(**action)
+    assert sim.reservations - before == 1
+
+
+def test_the_presets_have_no_value_until_slow_trials_are_done(simulate):
+    sim, stack = simulate()
+    sim.slow(open=0.1)
+    assert stack.get("available.presets") is None
+    assert wait_for(lambda: stack.get("available.presets"), "the trials") == presets_of(simulate)
+    assert sim.longest_stall < 2.5
+
+
+def test_every_preset_is_enabled_at_100_ms_an_open(simulate):
+    sim, stack = simulate(cpus=2)
+    sim.slow(open=0.1)
+    assert "try again in a few seconds" in stack.refused(enable="all")
+    wait_for(lambda: stack.try_store(enable="all") == 0, "the trials")
+    wait_for(lambda: stack.get("control.state") == 1, "the CPUs", 120)
+    assert stack.get("control.enable") == presets_of(simulate) and sim.longest_stall < 4
+    sim.advance(100)
+    stack.store(reset="")
+    sim.advance(100)
+    assert stack.get("TOT_INS") == pytest.approx(100 * sim.rate(SKX["TOT_INS"]), rel=1e-3)
+
+
+def test_an_event_set_that_would_take_too_long_gives_way_to_the_perf_engine(simulate):
+    sim, stack = simulate(counters=8, cpus=1)
+    sim.slow(open=0.1)
+    stack.store(enable=" ".join(SKX))
+    assert set(stack.get("event.engine").values()) == {"perf"}
+
+
+def test_a_slow_change_withholds_only_the_totals_that_it_is_still_opening(simulate):
+    sim, stack = simulate("enable = TOT_INS@0-3", cpus=256, stack={"sanitized": False})
+    sim.slow(open=0.1, really=True)
+    stack.store(enable="TOT_CYC@4-255")
+    instructions, cycles, state = stack.fetch("TOT_INS", "TOT_CYC", "control.state")
+    assert instructions[-1] > 0 and (cycles, state) == ({}, {-1: 3})
