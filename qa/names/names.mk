@@ -1,3 +1,6 @@
+# The fuzzer of selections has PMUs of its own.
+$(BUILD)/fuzzer-selection: private OWN_LDFLAGS += -Wl,--wrap=open,--wrap=scandir
+
 # The tool with which tests resolve names in bulk. It is built beside the unit tests, with sanitizers.
 
 units: $(BUILD)/spell

@@ -4,6 +4,7 @@ import re
 import pytest
 
 from harness import PRESETS
+from harness.sim import RAW
 
 
 def rows(listing):
@@ -33,9 +34,42 @@ def test_the_list_is_filtered(machine):
                      r" += skx::mem_inst_retired:all_loads \+", listing)
     assert list(rows(listing)) == ["LST_INS"]
     assert "skx::MEM_LOAD_RETIRED:L1_MISS" in rows(sim.run("--list", "l1_miss").stdout)
-    assert len(rows(sim.run("--list", "group:").stdout)) == 8
+    assert len(rows(sim.run("--list", "group:").stdout)) == 12
     nothing = sim.run("--list", "zzz", check=False)
     assert nothing.returncode == 1 and 'nothing matches "zzz"' in nothing.stderr
+
+
+@pytest.mark.parametrize("words, item", [
+    ("miss L1 retired", "skx::MEM_LOAD_RETIRED:L1_MISS"), ("mem_load_retired.l1_miss", "skx::MEM_LOAD_RETIRED:L1_MISS"),
+    ("demand_rfo offcore any_response", "offcore_response.demand_rfo.any_response"),
+    ("Joules", "power/energy-pkg/"), ("imc cas_count_read", "uncore_imc/cas_count_read/"),
+    ("unc_m_cas_count.rd", "unc_m_cas_count.rd"), ("read_bytes", "group:bandwidth"), ("page_faults", "perf::page-faults")])
+def test_the_list_finds_words_in_any_order(machine, words, item):
+    sim = machine(shared=True)
+    listed = rows(sim.run("--list", *words.split()).stdout)
+    assert listed[item] == "yes" and len(listed) < 40
+    assert listed == rows(sim.run("--list", " ".join(reversed(words.split()))).stdout)
+
+
+def test_the_list_finds_every_spelling_that_a_store_takes(machine):
+    sim = machine(shared=True)
+    for item, selects in {"PAPI_TOT_INS": "TOT_INS", "LLC-misses": "perf::llc-load-misses", "r1c2:u": "perf_raw::r1c2:u",
+                          "imc/event=4/": "uncore_imc/event=0x4/", "{cs,faults}": "perf::context-switches perf::page-faults",
+                          "papi.clock.tsc": "clock.actual clock.nominal clock.tsc"}.items():
+        assert re.search(rf"^  {re.escape(item)} +yes  {selects}$", sim.run("--list", item).stdout, re.M), item
+    assert "too large" in sim.run("--list", "cpu/event=256/", check=False).stderr
+
+
+def test_the_list_shows_the_pmus_and_can_leave_out_what_is_not_countable(machine):
+    sim = machine(shared=True)
+    assert re.search(r"uncore_imc/\.\.\./ +PMU: shared, read on CPUs 0,2; 6 in all, from uncore_imc_0 on; "
+                     r"terms: config edge event inv thresh umask", sim.run("--list", "pmu").stdout)
+    sim.set_rate((RAW, 0x8D1), -1)
+    everything = rows(sim.run("--list", "mem_load").stdout)
+    assert everything["mem_load_retired.l1_miss"] == "no"
+    for arguments in (("--countable", "mem_load"), ("mem_load", "--countable")):
+        assert rows(sim.run("--list", *arguments).stdout) == {
+            item: "yes" for item, countable in everything.items() if countable == "yes"}
 
 
 @pytest.mark.parametrize("options, config, status, says", [

@@ -33,6 +33,21 @@ TEST(after_an_at_a_comma_goes_on_only_before_a_whole_run)
     assert_split("a@0,", "[a@0]");
 }
 
+TEST(commas_and_blanks_between_slashes_belong_to_the_item)
+{
+    assert_split("cpu/a=1,b=2/u,msr/tsc/ c", "[cpu/a=1,b=2/u][msr/tsc/][c]");
+    assert_split("cpu/ a = 1, b /@0,2,c", "[cpu/ a = 1, b /@0,2][c]");
+    assert_split("cpu/a=1 msr/tsc/", "[cpu/a=1][msr/tsc/]");
+    assert_split("cpu/a=1,b", "[cpu/a=1][b]");
+}
+
+TEST(braces_make_one_item_even_if_not_closed)
+{
+    assert_split("{a, cpu/b,c/}:u@0,2,{d e}", "[{a, cpu/b,c/}:u@0,2][{d e}]");
+    assert_split("x {a,b c, ", "[x][{a,b c]");
+    assert_split("{a,b {c,d}", "[{a,b][{c,d}]");
+}
+
 TEST(presets_are_found_under_any_case_and_prefix)
 {
     assert_int_equal(preset_find("tot_ins"), 0);
@@ -69,5 +84,7 @@ TEST(any_cpus_are_written_as_items_that_read_back)
 
 RUN(CASE(white_space_and_commas_separate_items),
     CASE(after_an_at_a_comma_goes_on_only_before_a_whole_run),
+    CASE(commas_and_blanks_between_slashes_belong_to_the_item),
+    CASE(braces_make_one_item_even_if_not_closed),
     CASE(presets_are_found_under_any_case_and_prefix),
     CASE(any_cpus_are_written_as_items_that_read_back))

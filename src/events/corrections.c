@@ -2,6 +2,7 @@
 #include "events/corrections.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -64,7 +65,6 @@ static const struct correction corrections[] = {
     {GOLDEN_COVE, "topdown:memory_bound_slots", 0x10a4, 0},
     {GOLDEN_COVE, "arith:idiv_active", 0x10008b0, 0},
     {GOLDEN_COVE, "exe:amx_busy", 0x02b7, 0},
-    {GOLDEN_COVE, "inst_retired:any", 0x00c0, 0}, // the kernel's code for the fixed counter
     {GOLDEN_COVE, "int_misc:unknown_branch_cycles", 0x40ad, 0x7},
     {GOLDEN_COVE, "mem_trans_retired:store_sample", 0x02cd, 0},
     {GOLDEN_COVE, "uops_retired:ms", 0x04c2, 0x8},
@@ -76,10 +76,48 @@ static const struct correction corrections[] = {
     {"adl_glc", "cpu_clk_unhalted:pause", 0x40ec, 0},
     {"adl_glc", "cpu_clk_unhalted:pause_inst", 0x10440ec, 0},
     {"adl_glc", "cpu_clk_unhalted:ref_tsc", 0x0300, 0},
-    {"adl_glc", "cpu_clk_unhalted:thread", 0x003c, 0},
     {"adl_glc", "inst_retired:prec_dist", 0x0100, 0},
     {"adl_glc", "mem_trans_retired:load_latency_gt_512", 0x01cd, 0x200},
+
+    // Intel's data have made-up codes for the fixed counters. The kernel does not know 0x0200, and
+    // would count it on a general counter, where it is no event. These are the codes that perf
+    // uses.
+    {"icl icx adl_grt " GOLDEN_COVE, "inst_retired:any", 0x00c0, 0},
+    {"adl_grt " GOLDEN_COVE, "cpu_clk_unhalted:thread", 0x003c, 0},
+    {"glm adl_grt", "cpu_clk_unhalted:core", 0x003c, 0},
 };
+
+// Names in the tables of shared units whose codes are not Intel's. perf's names serve for these.
+static const char *const disputed[] = {
+    "ivbep_unc_*_ring_*_vr1_*",
+    "ivbep_unc_ha*::unc_h_bypass_imc*",
+    "ivbep_unc_imc*::unc_m_cas_count*:rd_[rw]mm*",
+    "ivbep_unc_pcu::unc_p_freq_min_perf_p_cycles*",
+    "hswep_unc_*_ring_*",
+    "hswep_unc_*_stall_no_sbo_credit*",
+    "hswep_unc_cbo*_retry2*:bl_sbo*",
+    "hswep_unc_imc*::unc_m_cas_count*:rd_[rw]mm*",
+    "hswep_unc_imc*_cas_rank*:bank*",
+    "knl_unc_cha*::unc_h_vert_ring_*:dn_*",
+    "knl_unc_m2pcie::unc_m2p_ingress_cycles_ne:all*",
+    "bdx_unc_qpi*::unc_q_rxl_flits_g0*:idle*",
+    "bdx_unc_sbo*_ring_*:down*",
+    "skx_unc_cha*::unc_c_tor_*:irq",
+    "skx_unc_upi*_basic_hdr_match*:rsp[ci]*",
+    "icx_unc_*_freerun*",
+    "icx_unc_imc*::unc_m_hclockticks*",
+    "icx_unc_ubox::unc_u_clockticks*",
+    "spr_unc_cha*::unc_cha_llc_lookup*",
+    "spr_unc_imc*::unc_m_dram_pre_all*",
+};
+
+bool correction_disputed(const char *spelling)
+{
+    for (size_t i = 0; i < COUNT_OF(disputed); i++)
+        if (fnmatch(disputed[i], spelling, FNM_CASEFOLD) == 0)
+            return true;
+    return false;
+}
 
 // Whether `word` is one of those that `separator` divides the list into.
 static bool lists(const char *list, char separator, const char *word)

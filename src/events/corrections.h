@@ -11,6 +11,8 @@ struct correction {
     uint64_t config, config1; // the right ones; both 0 if the vendor lists no such event
 };
 
+// Whether libpfm4's full spelling is that of a shared unit's event with a wrong code.
+bool correction_disputed(const char *spelling);
 // The correction for that event of that table, if its unit mask is among those in `spelling`.
 const struct correction *correction_find(const char *table, const char *event,
                                          const char *spelling);

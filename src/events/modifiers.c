@@ -41,6 +41,7 @@ static const struct {
 // The bits that were switched on and off.
 struct switches {
     unsigned on, off;
+    bool host_letter; // H overrules the setting `guests`; libpfm4's mh=1 only states its default
 };
 
 static unsigned bit_of_letter(char letter)
@@ -80,6 +81,7 @@ static int take(char *attribute, struct switches *switches, struct text *rest, s
     if (!*key)
         return text_fail(why, -EINVAL, "a unit mask or modifier is empty");
     if (!value && !key[strspn(key, SCOPE_LETTERS)]) {
+        switches->host_letter |= strchr(key, 'H') != NULL;
         for (; *key; key++)
             switches->on |= bit_of_letter(*key);
         return 0;
@@ -94,7 +96,7 @@ static int settle(struct switches switches, struct scope *scope, struct text *wh
 {
     *scope = (struct scope){.levels = switches.on & LEVELS, .guest = switches.on & GUEST};
     scope->no_host = scope->guest && !(switches.on & HOST);
-    scope->no_guest = !scope->guest && ((switches.on & HOST) || (switches.off & GUEST));
+    scope->no_guest = !scope->guest && switches.host_letter;
     bool only_off = !scope->levels && (switches.off & (LEVEL_USER | LEVEL_KERNEL));
     if (only_off)
         scope->levels = (LEVEL_USER | LEVEL_KERNEL) & ~switches.off;
@@ -189,9 +191,7 @@ int modifiers_fit(struct encoding *encoding, struct text *why)
 static void add_guest(const struct scope *scope, struct text *out)
 {
     if (scope->guest)
-        text_add(out, ":mg=1");
-    if (scope->no_guest || (scope->guest && !scope->no_host))
-        text_add(out, ":mh=1");
+        text_add(out, scope->no_host ? ":mg=1" : ":mg=1:mh=1");
 }
 
 void modifiers_name(const struct scope *scope, struct text *out)
@@ -200,6 +200,8 @@ void modifiers_name(const struct scope *scope, struct text *out)
         if (scope->levels & 1U << i)
             text_add(out, ":%s", words[i]);
     add_guest(scope, out);
+    if (scope->no_guest)
+        text_add(out, ":H");
 }
 
 void modifiers_letters(const struct scope *scope, struct text *out)
@@ -219,4 +221,6 @@ void modifiers_spell(const struct scope *scope, struct text *out)
         text_add(out, ":u=%d:k=%d%s", !!(scope->levels & LEVEL_USER),
                  !!(scope->levels & LEVEL_KERNEL), scope->levels & LEVEL_HYPERVISOR ? ":h=1" : "");
     add_guest(scope, out);
+    if (scope->no_guest)
+        text_add(out, ":mh=1");
 }

@@ -17,7 +17,7 @@ int modifiers_parse(const char *list, struct scope *scope, struct text *why);
 bool modifiers_blame(const char *word, struct text *why);
 // Refuses a scope that the kernel would ignore for this event, and drops what goes without saying.
 int modifiers_fit(struct encoding *encoding, struct text *why);
-// As the instance name of one of libpfm4's events shows them: ":u:k:mh=1".
+// As the instance name of one of libpfm4's events shows them: ":u:k:H".
 void modifiers_name(const struct scope *scope, struct text *out);
 // As perf takes them after a closing slash: "ukH".
 void modifiers_letters(const struct scope *scope, struct text *out);

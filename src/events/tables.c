@@ -11,6 +11,7 @@
 #include "base/nearest.h"
 #include "base/word.h"
 #include "events/corrections.h"
+#include "events/kernel.h"
 #include "events/modifiers.h"
 
 #define ARCHITECTURAL "ix86arch"
@@ -185,10 +186,20 @@ static bool respell(char *full, const struct encoding *encoding, struct text *sp
 
 static int explain_unknown(const char *name, struct text *why)
 {
+    const char *table_end = strstr(name, "::");
+    int length = table_end ? (int)(table_end - name) : 0;
+    const char *mark = strcasestr(name, "_unc");
     pfm_pmu_info_t pmu;
+    bool known = length && pmu_named(name, &pmu);
 
-    if (!strstr(name, "::") || !pmu_named(name, &pmu) || pmu.is_present ||
-        (!is_core(&pmu) && pmu.type != PFM_PMU_TYPE_UNCORE))
+    if (!length || (known && pmu.is_present))
+        return -ENOENT;
+    if (known ? pmu.type == PFM_PMU_TYPE_UNCORE : mark && mark < table_end)
+        return text_fail(why, -EOPNOTSUPP,
+                         "the uncore PMU of %.*s is absent: it is another processor's, or its "
+                         "module was not loaded when the agent started; see pmdapapi --list",
+                         length, name);
+    if (!known || !is_core(&pmu))
         return -ENOENT;
     return text_fail(why, -EOPNOTSUPP, "%s is the table of another processor; see pmdapapi --list",
                      pmu.name);
@@ -241,6 +252,11 @@ static int explain_refusal(const char *name, int error, struct text *why)
 
     strsep(&attributes, ":");
     bool known = event_info(pfm_find_event(copy), &event);
+    // libpfm4 would speak of a kernel event by a name that the user never gave.
+    if (error == PFM_ERR_ATTR && kernel_event_find(copy)) {
+        free(copy);
+        return -ENOENT;
+    }
     if (error == PFM_ERR_UMASK)
         text_add(why, "it needs a unit mask");
     else if (error == PFM_ERR_NOTSUPP && known && is_uncore(&event))
@@ -310,6 +326,10 @@ static int complete(const char *name, int index, char *full, struct table_code *
         text_cut(&code->spelling, 0);
         text_add(&code->spelling, "%s::%s", pmu.name, table_end ? table_end + 2 : name);
     }
+    if (code->uncore && correction_disputed(text_string(&code->spelling)))
+        return text_fail(why, -EOPNOTSUPP,
+                         "libpfm4's code for it differs from the vendor's; use perf's name, which "
+                         "has no table before it");
     return correct(name, pmu.name, &event, code, why);
 }
 
