@@ -14,7 +14,8 @@ FUZZ_SECONDS ?= 600
 check:
 	qa/check
 
-qa-programs: all $(BUILD)/workload $(BUILD)/oracle $(BUILD)/sim.so bench-programs fuzzers
+qa-programs: all $(BUILD)/workload $(BUILD)/oracle $(BUILD)/sim.so bench-programs \
+		$(if $(FUZZERS),fuzzers)
 	$(MAKE) BUILD=$(BUILD)/asan CFLAGS='$(SANITIZE)' all units
 
 $(BUILD)/workload $(BUILD)/profiler: $(BUILD)/%: $(BUILD)/obj/qa/tools/%.o
