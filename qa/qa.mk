@@ -18,7 +18,7 @@ qa-programs: all $(BUILD)/workload $(BUILD)/oracle $(BUILD)/sim.so bench-program
 		$(if $(FUZZERS),fuzzers)
 	$(MAKE) BUILD=$(BUILD)/asan CFLAGS='$(SANITIZE)' all units
 
-$(BUILD)/workload $(BUILD)/profiler: $(BUILD)/%: $(BUILD)/obj/qa/tools/%.o
+$(BUILD)/workload $(BUILD)/profiler $(BUILD)/pinned: $(BUILD)/%: $(BUILD)/obj/qa/tools/%.o
 	$(LINK) -o $@ $^
 
 $(BUILD)/oracle: $(BUILD)/obj/qa/tools/oracle.o

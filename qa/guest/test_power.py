@@ -9,6 +9,8 @@ from harness.guest import boot
 LOOP = 100_000_000
 SPIN = f"workload spin 2 {LOOP}"
 WATCHED = "papi.percpu.TOT_INS papi.TOT_INS papi.event papi.available papi.control.state"
+TWELVE = ("TOT_INS TOT_CYC PM_DATA_FROM_L2 PM_DATA_FROM_L3 PM_DATA_FROM_LMEM PM_DATA_FROM_RMEM "
+          "PM_DATA_FROM_DMEM PM_INST_FROM_L2 PM_INST_FROM_L3 PM_LD_MISS_L1 PM_ST_MISS_L1 PM_BR_MPRED_CMPL")
 CAP_SYS_ADMIN, CAP_PERFMON = 1 << 21, 1 << 38
 
 
@@ -51,11 +53,9 @@ def test_a_known_loop_is_counted_with_the_least_privilege(paranoid, config, engi
 
 
 def test_twice_as_many_events_as_counters():
-    others = ("PM_DATA_FROM_L2 PM_DATA_FROM_L3 PM_DATA_FROM_LMEM PM_DATA_FROM_RMEM PM_DATA_FROM_DMEM "
-              "PM_INST_FROM_L2 PM_INST_FROM_L3 PM_LD_MISS_L1 PM_ST_MISS_L1 PM_BR_MPRED_CMPL")
     seen = boot(f"""
         start_pmcd
-        store enable 'TOT_INS TOT_CYC {others}'
+        store enable '{TWELVE}'
         workload spin 2 {10 * LOOP}
         snapshot long {WATCHED}
         # The short loop lasts for only six of the kernel's usual rounds, which is too few for 3%.
@@ -69,6 +69,49 @@ def test_twice_as_many_events_as_counters():
     assert long["percpu.TOT_INS"]["cpu2"] == pytest.approx(10 * LOOP, rel=0.03)
     assert len(long["event.engine"]) == 12 and set(long["event.engine"].values()) == {"perf"}
     assert 0.2 < long["event.time_running"]["TOT_INS"] / long["event.time_enabled"]["TOT_INS"] < 0.7
+
+
+@pytest.mark.parametrize("periods", ["0.002", "0.007 0.013", "1"])
+def test_estimates_beside_a_pinned_counter_however_often_clients_fetch(periods):
+    """CPU 0 runs pmcd and the clients, 1 is idle, 2 has bursts, and 3 is busy for the first seconds."""
+    seen = boot(f"""
+        start_pmcd 'enable = {TWELVE}'
+        for period in {periods}; do pmval -t $period papi.percpu.TOT_INS >/dev/null 2>&1 & done
+        sleep 0.5
+        for cpu in 0 1 2 3; do pinned $cpu 10 500fa >/tmp/pinned$cpu & pinned="$pinned $!"; done
+        store reset ''
+        (sleep 0.1; workload spin 3 {20 * LOOP}) &
+        (sleep 0.1; for i in $(seq 150); do workload spin 2 $((i % 7 * 1500000)); sleep 0.0$((i % 5 + 1)); done) &
+        wait $pinned
+        snapshot estimated papi.percpu.TOT_INS papi.control.state
+        section pinned
+        cat /tmp/pinned?
+    """)
+    estimated = seen.metrics("estimated")
+    assert list(estimated["percpu.TOT_INS"].values()) == pytest.approx(seen.numbers("pinned"), rel=0.1)
+    assert estimated["control.state"] == 1
+
+
+def test_time_that_a_pinned_user_held_never_comes_back_as_counts():
+    seen = boot(f"""
+        start_pmcd 'enable = {TWELVE}'
+        sleep 1
+        pinned 2 9 1001e 2001e 3001e 4001e 500fa 600f4 >/dev/null &
+        sleep 2
+        snapshot held papi.control.state papi.percpu.TOT_INS papi.available.diagnosis
+        wait $!
+        sleep 1
+        snapshot free papi.control.state papi.percpu.TOT_INS
+        store disable all
+        store enable TOT_INS
+        workload spin 2 20000000
+        snapshot after papi.percpu.TOT_INS
+    """)
+    held, free, after = map(seen.metrics, ("held", "free", "after"))
+    assert held["control.state"] == 3 and "cpu2" not in held["percpu.TOT_INS"]
+    assert "on CPU 2 some events get no turn" in held["available.diagnosis"]
+    assert free["control.state"] == 1
+    assert after["percpu.TOT_INS"]["cpu2"] - free["percpu.TOT_INS"]["cpu2"] == pytest.approx(20_000_000, rel=0.05)
 
 
 def test_changing_other_events_under_load():
