@@ -62,6 +62,13 @@ def test_kernel_events_are_right_beside_a_task_that_faults(priority):
     assert report.facts["Result"] == "5 right, 0 wrong, 0 counting nothing, 0 unchecked"
 
 
+def test_the_time_stamp_counter(priority):
+    if not Path("/sys/bus/event_source/devices/msr/events/tsc").exists():
+        pytest.skip("this kernel has no msr/tsc")
+    rows = {row.event: (row.verdict, row.remark) for row in verify("msr/tsc/ papi.clock.tsc").rows}
+    assert rows["msr/tsc/"] == ("right", "(as clock.tsc)") and rows["clock.tsc"] == ("right", "")
+
+
 def test_a_cpu_that_must_be_shared_gives_no_verdict():
     with running(BUILD / "workload", "mixed", CPU, 600):
         report = verify(f"cs@{CPU}", before=["prlimit", "--rtprio=0", "setpriv", "--bounding-set=-sys_nice", "nice", "-n", 5])

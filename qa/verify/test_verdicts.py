@@ -108,3 +108,25 @@ def test_the_pmu_is_set_up_only_a_few_times(rig):
     one = sim.reservations
     verify(sim, "LD_INS@0 SR_INS@0 LST_INS@0 branches@0 BR_INS@0")
     assert 0 < sim.reservations - one <= one
+
+
+@pytest.mark.parametrize("per_second, verdict", [(10**6, "wrong"), (10**11, "unchecked")])
+def test_memory_traffic_is_the_whole_machines(rig, per_second, verdict):
+    """The simulated traffic goes on whether or not a workload runs, so much of it is noise."""
+    sim = rig({}, cpus=4, sockets=2, table=None, processor="spr", shared=["uncore"])
+    for name, code, unit in list(sim.shared.flows):
+        sim.shared.set_flow(name, code, unit, per_second // 64)
+    report = verify(sim, "group:bandwidth")
+    assert [(row.event, row.cpu, row.verdict) for row in report.rows] == [
+        ("memory.read_bytes", "all", verdict), ("memory.write_bytes", "all", verdict)]
+    if verdict == "wrong":
+        assert all(row.expected == 128 << 20 and row.counted > 0 for row in report.rows)
+    else:
+        assert all("keeps the machine busy" in row.remark for row in report.rows)
+
+
+def test_the_default_on_a_recent_server_beside_the_watchdog(rig):
+    report = verify(rig({}, table=None, processor="zen4", counters="own", watchdog=True, shared=["msr", "power"]), "")
+    assert {"TOT_INS", "FP_OPS", "L2_TCM", "TLB_DM", "topdown.retiring", "clock.actual", "perf::page-faults"} < {*report.verdicts}
+    assert "unchecked" not in report.verdicts.values() and "energy" not in report.text
+    assert "NMI watchdog" in report.facts["Also counting"]

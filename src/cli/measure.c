@@ -65,11 +65,11 @@ int measure_begin(struct service *service, const struct subject *subject, struct
 static struct fetched fetch(struct counting *counting, const struct subject *subject)
 {
     struct fetched fetched = {0};
-    struct place place = {subject->cpu, -1};
+    struct place place = subject->shared ? WHOLE_MACHINE : (struct place){subject->cpu, -1};
     const struct account *account = &subject->event->account;
 
     reading_begin(counting);
-    reading_for_event(counting, subject->event, WHOLE_MACHINE);
+    reading_for_event(counting, subject->event, place);
     fetched.has_value = totals_count(counting, subject->event, place, &fetched.value);
     fetched.times = (struct times){account->time_enabled, account->time_running};
     return fetched;
