@@ -15,7 +15,8 @@ SETTINGS := derived/hwpapi.conf pmchart/PAPI pmieconf/hwpapi/not_counting pmlogc
 	pmlogconf/hwpapi/cgroups
 source_of = $(if $(filter derived/%,$1),$(shell scripts/ratios-file),share/$(subst /hwpapi/,/,$1))
 PMREP := $(DESTDIR)$(PCP_SYSCONF_DIR)/pmrep/hwpapi.conf
-MANUAL := $(DESTDIR)$(PCP_MAN_DIR)/man1/pmdapapi.1
+MANUALS := pmdapapi.1 pcp-papi.1
+MANUAL_DIR := $(DESTDIR)$(PCP_MAN_DIR)/man1
 SHARED := $(DESTDIR)$(PCP_SHARE_DIR)/hwpapi
 
 # $(call link,FILE,LINK)
@@ -41,13 +42,17 @@ install: all has-pcp
 		install -D -m 644 "$(call source_of,$f)" $(DESTDIR)$(PCP_SYSCONF_DIR)/$f$(newline)\
 		$(call link,$(PCP_SYSCONF_DIR)/$f,$(PCP_VAR_DIR)/config/$f)$(newline))
 	install -D -m 644 share/pmrep/hwpapi.conf $(PMREP)
-	install -D -m 644 share/pmdapapi.1 $(MANUAL)
+	install -D -m 644 -t $(MANUAL_DIR) $(MANUALS:%=share/%)
+	install -D -t $(SHARED) report/pcp-papi
+	install -D -m 644 -t $(SHARED)/papireport report/papireport/*.py
+	$(call link,$(PCP_SHARE_DIR)/hwpapi/pcp-papi,$(PCP_BINADM_DIR)/pcp-papi)
 	install -D -m 644 -t $(SHARED)/grafana share/grafana/*.json
 
 # An edited papi.conf stays.
 uninstall: has-pcp
 	rm -rf $(DESTDIR)$(AGENT_DIR) $(DESTDIR)$(AGENT_LINKS) $(SHARED)
-	rm -f $(DESTDIR)$(PCP_BIN_DIR)/pmdapapi $(PMREP) $(MANUAL)
+	rm -f $(DESTDIR)$(PCP_BIN_DIR)/pmdapapi $(DESTDIR)$(PCP_BINADM_DIR)/pcp-papi
+	rm -f $(PMREP) $(MANUALS:%=$(MANUAL_DIR)/%)
 	rm -f $(SETTINGS:%=$(DESTDIR)$(PCP_SYSCONF_DIR)/%) $(SETTINGS:%=$(DESTDIR)$(PCP_VAR_DIR)/config/%)
 	! cmp -s share/papi.conf $(CONFIG) || rm $(CONFIG)
 	for directory in $(dir $(CONFIG)) $(DESTDIR)$(PCP_SYSCONF_DIR)/pm*conf/hwpapi \

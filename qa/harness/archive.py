@@ -10,17 +10,17 @@ START = 1_800_000_000  # 2027-01-15 08:00:00 UTC
 MARK = "mark"  # in place of a sample's values: the record that pmlogger writes at a gap
 # By the start of a metric's name: the serial of its instance domain.
 INDOMS = {"percpu.": 0, "native.total": 1, "native.percpu": 2, "event.": 3, "persocket.": 4,
-          "native.persocket": 5, "percgroup.": 6, "cgroup.": 6, "native.percgroup": 7}
+          "native.persocket": 5, "percgroup.": 6, "cgroup.": 6, "native.percgroup": 7, "kernel.percpu.": 0}
 LEVELS = ("control.state", "event.cpus", "cgroup.ended", "available.cpus", "available.crossed")
+STRINGS = ("control.domain", "control.cgroups")
 
 
-def write_archive(path, samples, sockets=None):
-    """`samples` are (seconds from START, {name below papi: value or {instance: value}}).
+def write_archive(path, samples):
+    """`samples` are (seconds from START, {name below papi, or of the kernel: value or {instance: value}}).
 
-    `sockets` is {CPU number: socket}, for the labels. libpcp_import keeps its state for the life of
-    a process, so each archive is written by a new one.
+    libpcp_import keeps its state for the life of a process, so each archive is written by a new one.
     """
-    path.with_suffix(".pickle").write_bytes(pickle.dumps((samples, sockets or {})))
+    path.with_suffix(".pickle").write_bytes(pickle.dumps(samples))
     run("/usr/bin/python3", "-B", "-m", "harness.archive", path, cwd=TOP / "qa")
     return path
 
@@ -28,6 +28,10 @@ def write_archive(path, samples, sockets=None):
 def instance_id(name):
     number = name.removeprefix("cpu").removeprefix("socket")
     return int(number) if number.isdigit() else zlib.crc32(os.fsencode(name)) >> 2
+
+
+def full_name(name):
+    return name if name.startswith("kernel.") else f"papi.{name}"
 
 
 def serial_of(name):
@@ -42,13 +46,12 @@ def add_metric(log, name, item):
     units = (log.pmiUnits(1, 0, 0, 0, 0, 0) if name.endswith("_bytes") else
              log.pmiUnits(0, 1, 0, 0, api.PM_TIME_NSEC, 0) if ".time" in name else
              log.pmiUnits(0, 0, int(not name.endswith(("state", "ended", "crossed"))), 0, 0, 0))
-    kind = (api.PM_TYPE_U32, indom, api.PM_SEM_INSTANT) if name in LEVELS else (
-        api.PM_TYPE_U64, indom, api.PM_SEM_COUNTER)
-    log.pmiAddMetric(f"papi.{name}", log.pmiID(382, 0, item), *kind, units)
+    kind = api.PM_TYPE_STRING if name in STRINGS else api.PM_TYPE_U32 if name in LEVELS else api.PM_TYPE_U64
+    semantics = api.PM_SEM_COUNTER if kind == api.PM_TYPE_U64 else api.PM_SEM_INSTANT
+    log.pmiAddMetric(full_name(name), log.pmiID(382, 0, item), kind, indom, semantics, units)
 
 
-def record(path, samples, sockets):
-    import cpmapi as api
+def record(path, samples):
     from pcp import pmi
 
     log, metrics, instances = pmi.pmiLogImport(path), set(), set()
@@ -65,11 +68,8 @@ def record(path, samples, sockets):
             for instance, number in value.items() if isinstance(value, dict) else [("", value)]:
                 if instance and (serial_of(name), instance) not in instances:
                     instances.add((serial_of(name), instance))
-                    indom, inst = log.pmiInDom(382, serial_of(name)), instance_id(instance)
-                    log.pmiAddInstance(indom, os.fsencode(instance), inst)
-                    if serial_of(name) == 0 and inst in sockets:
-                        log.pmiPutLabel(api.PM_LABEL_INSTANCES, indom, inst, "socket", str(sockets[inst]))
-                log.pmiPutValue(f"papi.{name}", os.fsencode(instance), str(round(number)))
+                    log.pmiAddInstance(log.pmiInDom(382, serial_of(name)), os.fsencode(instance), instance_id(instance))
+                log.pmiPutValue(full_name(name), os.fsencode(instance), number if name in STRINGS else str(round(number)))
         log.pmiWrite(START + int(seconds), round(seconds % 1 * 1e6))
     log.pmiEnd()
 
@@ -91,4 +91,4 @@ def with_totals(rates):
 
 if __name__ == "__main__":
     with open(f"{sys.argv[1]}.pickle", "rb") as source:
-        record(sys.argv[1], *pickle.load(source))
+        record(sys.argv[1], pickle.load(source))

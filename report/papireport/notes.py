@@ -1,0 +1,108 @@
+"""What a reader must know to trust a report: what was estimated, paused, lost or not counted."""
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from papireport.figures import FIGURES
+from papireport.intervals import Interval
+from papireport.samples import CPU, CPU_TIME, FAULTY, PAUSED
+from papireport.units import duration
+
+
+@dataclass(frozen=True)
+class Note:
+    kind: str
+    text: str
+
+
+def times(number: int) -> str:
+    return {1: "once", 2: "twice"}.get(number, f"{number} times")
+
+
+def by_remark(remarks: dict[str, str]) -> str:
+    """From {event: remark} to "A, B (one remark); C (another)"."""
+    events: dict[str, list[str]] = {}
+    for event, remark in sorted(remarks.items()):
+        events.setdefault(remark, []).append(event)
+    return "; ".join(f"{', '.join(names)} ({remark})" for remark, names in events.items())
+
+
+class History:
+    """What happened to the counting during a report's intervals."""
+
+    def __init__(self) -> None:
+        self.seconds = self.paused = self.unrecorded = 0.0
+        self.restarts = self.resets = 0
+        self.faulty = False
+        self.domains: set[str] = set()
+        self.counted: dict[str, float] = {}  # seconds; this and the rest by event
+        self.enabled: Counter[str] = Counter()
+        self.running: Counter[str] = Counter()
+        self.cpus: dict[str, int] = {}  # the most that counted it at once
+        self.online = 0
+
+    def add(self, interval: Interval) -> None:
+        ends = interval.before, interval.after
+        events = {event for sample in ends for event in (*sample.counters, *sample.enabled)} - {CPU_TIME}
+        counted = {event: interval.counted(event) for event in events}
+        for event in events:
+            self.counted[event] = self.counted.get(event, 0) + counted[event]
+            self.enabled[event] += interval.gained("enabled", event) or 0
+            self.running[event] += interval.gained("running", event) or 0
+            if cpus := sum(place.startswith(CPU) for place in interval.after.counters.get(event, ())):
+                self.cpus[event] = max(self.cpus.get(event, 0), cpus, interval.after.cpus.get(event, 0))
+        self.seconds += interval.seconds
+        lost = max(0, interval.seconds - max(counted.values(), default=0))
+        if interval.restarted or interval.broken:
+            self.unrecorded += lost
+        elif any(sample.state == PAUSED for sample in ends):
+            self.paused += lost
+        self.restarts += interval.restarted
+        self.resets += bool(interval.reset)
+        self.faulty |= any(sample.state == FAULTY for sample in ends)
+        self.domains |= {sample.domain for sample in ends}
+        self.online = max(self.online, interval.after.online or 0, *self.cpus.values())
+
+    def coverage(self, event: str) -> float | None:
+        """The share of its time that the event spent on a counter."""
+        return self.running[event] / self.enabled[event] if self.enabled[event] else None
+
+    def interruptions(self) -> Iterator[Note]:
+        if self.paused:
+            yield Note("paused", f"Paused for {duration(self.paused)}. Counts and rates leave that time out.")
+        if self.restarts:
+            yield Note("restarted", f"The agent restarted {times(self.restarts)}.")
+        if self.unrecorded:
+            yield Note("lost", f"The counts of {duration(self.unrecorded)} are lost to a restart or a break in the record.")
+        if self.resets:
+            yield Note("reset", f"Counters were reset {times(self.resets)}, and lost what they had counted since the "
+                                "sample before.")
+        if self.faulty:
+            yield Note("fault", "Something wanted was not counting: see papi.available.diagnosis.")
+
+    def limits(self) -> Iterator[Note]:
+        estimated = {event: f"{min(share, 0.99):.0%}" for event in self.counted
+                     if (share := self.coverage(event)) is not None and share < 0.999}
+        if estimated:
+            yield Note("estimated", f"Estimated from a share of the time on a counter: {by_remark(estimated)}.")
+        expected = self.seconds - self.paused - self.unrecorded
+        short = {event: duration(seconds) for event, seconds in self.counted.items()
+                 if expected - seconds > max(0.5, 0.01 * expected)}
+        if short:
+            yield Note("part_time", f"Counted for only part of the time: {by_remark(short)}.")
+        few = {event: f"{cpus} of {self.online}" for event, cpus in self.cpus.items() if cpus < self.online}
+        if few:
+            yield Note("some_cpus", f"Counted on only some CPUs: {by_remark(few)}. A ratio is of the CPUs that count "
+                                    "both its events; for a cgroup it is left out unless those are the same.")
+        if self.domains - {"all"}:
+            yield Note("domain", f"papi.control.domain was {' and '.join(sorted(self.domains))}.")
+
+
+def not_counted(keys: set[str]) -> Iterator[Note]:
+    """Names the groups of which a report has no figure."""
+    shown = {figure.group for figure in FIGURES if figure.key in keys}
+    missing = dict.fromkeys(figure.group for figure in FIGURES if figure.group and figure.group not in shown)
+    if missing:
+        yield Note("not_counted", f"Not counted: {' '.join(f'group:{group}' for group in missing)}.")

@@ -1,0 +1,30 @@
+"""Numbers as people read them."""
+
+
+def significant(value: float) -> str:
+    """Three digits, and no exponent."""
+    return f"{value:.{0 if value >= 99.95 else 1 if value >= 9.995 else 2 if value >= 0.9995 or not value else 3}f}"
+
+
+def prefixed(value: float, unit: str = "") -> str:
+    """With one of SI's prefixes, so a GB is 10^9 bytes."""
+    steps = sum(value >= 999.5 * 1000**step for step in range(6))
+    number = significant(value / 1000**steps) if steps or value % 1 else str(int(value))
+    return f"{number} {' kMGTPE'[steps].strip()}{unit}".rstrip()
+
+
+def duration(seconds: float) -> str:
+    if seconds < 99.95:
+        return f"{significant(seconds)} s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def show(value: float, unit: str) -> str:
+    if unit == "s":
+        return duration(value)
+    if unit == "%":
+        return f"{100 * value:.1f} %"
+    if not unit:
+        return significant(value)
+    return prefixed(value, "" if unit == "count" else unit)
