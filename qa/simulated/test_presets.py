@@ -122,14 +122,16 @@ def test_an_unknown_model_gets_no_guess(simulate, processor):
 
 @pytest.mark.parametrize("table, corrected, left_out, fault", [
     ("skx", "L2_DCW L2_TCW", "", ""),
-    ("amd64_fam17h_zen1", "BR_TKN L1_ICM", "FP_INS VEC_INS FML_INS", "counts operations, not instructions"),
+    ("amd64_fam17h_zen1", "BR_TKN", "FP_INS VEC_INS FML_INS", "counts operations, not instructions"),
     ("amd64_fam17h_zen2", "BR_TKN", "L1_ICA L1_ICH RES_STL", "does not define it"),
     ("amd64_fam19h_zen3", "BR_TKN L1_ICM", "FP_INS VEC_INS FSQ_INS", "counts operations, not instructions")])
 def test_papis_wrong_rows_are_corrected_or_left_out(simulate, table, corrected, left_out, fault):
     sim, stack = simulate(table=table, cpus=1)
     for preset in left_out.split():
         assert fault in stack.refused(enable=preset)
-    assert not re.search("32_byte_instruction|icache-load", str(definitions(stack)) * table.startswith("amd"))
+    found = definitions(stack)
+    if table.startswith("amd"):
+        assert "cacheable_ic_read" in found["L1_ICM"] and not re.search("32_byte_instruction|icache-load", str(found))
     rows = own_rows(stack)
     assert set(rows) >= set(corrected.split())
     sim.set_rate((RAW, 0xC4), 2000)  # so that taken branches outnumber unconditional ones

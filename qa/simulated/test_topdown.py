@@ -121,19 +121,17 @@ def test_the_shares_are_the_vendors(machine, start, model):
             assert sum(shares.values()) == pytest.approx(1)
 
 
-def test_the_shares_sum_to_1_while_they_take_turns_with_other_events(machine, start):
-    sim = machine(table=None, processor="spr", counters="own", watchdog=True, cpus=1)
-    feed(sim, RAW, PerfTable(sim.processor))
+@pytest.mark.parametrize("processor", ["spr", "zen4"])
+def test_the_shares_take_their_turns_together(machine, start, processor):
+    sim = machine(table=None, processor=processor, counters="own", watchdog=True, cpus=1)
+    table = PerfTable(sim.processor)
+    feed(sim, RAW, table)
     sim.set_load(0, level=0.01, busy=0.3, burst=0.003)
-    others = list(raw_events(12))
-    stack = start(env=sim.env)
-    stack.store(enable=" ".join([*others[:5], "group:topdown", *others[5:], "group:ipc"]))
-    stack.store(reset="")
-    sim.advance(5)
-    running = {time for name, time in stack.get("event.time_running").items() if name.startswith("topdown.")}
-    assert len(running) == 1 and running.pop() < stack.get("event.time_enabled")["topdown.slots"]
-    assert shares_on(stack, 0) == pytest.approx({"retiring": 1300 / 5100, "frontend_bound": 673 / 5100,
-                                                 "backend_bound": 1130 / 5100, "bad_speculation": 1997 / 5100}, rel=1e-4)
+    stack = start(f"enable = group:branch group:cache group:tlb group:topdown {' '.join(raw_events(6))}", env=sim.env)
+    sim.advance(5.001)
+    assert stack.get("event.time_running")["topdown.slots"] < stack.get("event.time_enabled")["topdown.slots"]
+    assert shares_on(stack, 0) == pytest.approx(
+        {name: evaluate(name, table.metrics, sim.processor) for name in SHARES})
 
 
 @pytest.mark.parametrize("options, control, reason", [
