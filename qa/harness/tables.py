@@ -31,10 +31,10 @@ def entries(directory):
 
 
 class PerfTable:
-    """`events` has {name: (config, config1)} and `metrics` {name: expression}, for one kind of core."""
+    """`events` has {name: (config, config1)}, `counters` {name: list} and `metrics` {name: expression}."""
 
     def __init__(self, processor, pmu="cpu_core"):
-        self.events, self.metrics = {}, {}
+        self.events, self.metrics, self.counters = {}, {}, {}
         standard = {(entry.get("EventName") or entry["MetricName"]).lower(): entry
                     for entry in entries(reference.perf_tables() / "arm64")} if processor.vendor == "arm" else {}
         for entry in entries(perf_directory(processor)):
@@ -45,6 +45,7 @@ class PerfTable:
                 self.metrics[entry["MetricName"].lower()] = entry["MetricExpr"]
             elif "EventName" in entry:
                 self.events[entry["EventName"].lower()] = self.encode(entry, processor)
+                self.counters[entry["EventName"].lower()] = entry.get("Counter")
 
     @staticmethod
     def encode(entry, processor):

@@ -7,6 +7,7 @@ import pytest
 
 from harness import reference
 from harness.processors import PROCESSORS
+from harness.shared import PMU_DIR
 from harness.sim import CACHE, HARDWARE, RAW
 from harness.tables import PerfTable, papi_rows
 
@@ -42,11 +43,10 @@ def own_rows(stack):
 
 def assert_counted_with_perfs_codes(sim, stack, rows):
     table = PerfTable(sim.processor)
-    kind = next(iter(sim.cores.values()))[0] if len(sim.cores) > 1 else RAW
     for preset, terms in rows.items():
         stack.store(disable="all", enable=f"{preset}@0", reset="")
         sim.advance(1)
-        expected = sum(weight * sim.rate((kind, *table.code(name)), 0) for weight, name in terms)
+        expected = sum(weight * sim.rate((RAW, *table.code(name)), 0) for weight, name in terms)
         assert stack.get(preset) == expected > 0, preset
 
 
@@ -109,6 +109,23 @@ def test_the_own_table_fills_only_what_papi_lacks(simulate):
     assert found["L1_DCA"].endswith("(from the kernel's generic events)")
 
 
+def with_generic_driver(machine, start, processor):
+    """As under Linux 6.1, which has no constraints for these processors and one PMU for both kinds of core."""
+    sim = machine(table=None, processor=processor, counters=8, cpus=1)
+    sim.write(f"{PMU_DIR}/cpu/caps/pmu_name", "generic_arch_v5+")
+    return start(env=sim.env)
+
+
+def test_a_kernel_that_does_not_know_the_processor_gets_events_that_any_counter_takes(machine, start):
+    stack, table = with_generic_driver(machine, start, "gnr"), PerfTable(PROCESSORS["gnr"])
+    rows = own_rows(stack)
+    assert {"L2_TCM", "L3_TCM", "FP_OPS"} < set(rows)
+    assert {table.counters[name.split(":")[0]] for terms in rows.values() for _, name in terms} == {"0,1,2,3,4,5,6,7"}
+    assert "it needs a kernel that knows Granite Rapids" in stack.refused(enable="L3_LDM")
+    stack.store(enable="group:topdown")
+    assert "no top-down formulas" in with_generic_driver(machine, start, "mtl").refused(enable="group:topdown")
+
+
 @pytest.mark.parametrize("processor", [
     PROCESSORS["gnr"].but(model=0xFE), PROCESSORS["gnr"].but(family=19, model=0xAD),
     PROCESSORS["zen5"].but(model=0x50), PROCESSORS["zen5"].but(vendor="HygonGenuine"),
@@ -135,6 +152,13 @@ def test_papis_wrong_rows_are_corrected_or_left_out(simulate, table, corrected, 
     rows = own_rows(stack)
     assert set(rows) >= set(corrected.split())
     sim.set_rate((RAW, 0xC4), 2000)  # so that taken branches outnumber unconditional ones
+    assert_counted_with_perfs_codes(sim, stack, rows)
+
+
+def test_the_drivers_unlisted_code_for_an_atoms_itlb_is_not_used(simulate):
+    sim, stack = simulate(table=None, processor="srf", cpus=1)
+    rows = own_rows(stack)
+    assert list(rows) == ["TLB_IM"] and (0x481, 0) not in PerfTable(sim.processor).events.values()
     assert_counted_with_perfs_codes(sim, stack, rows)
 
 

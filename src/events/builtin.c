@@ -13,7 +13,9 @@
 #include "base/alloc.h"
 #include "events/presets.h"
 
-#define RAPIDS (SAPPHIRE_RAPIDS | GRANITE_RAPIDS)
+// Most events of the caches work on four counters only, which takes a kernel that knows that.
+#define DRIVEN (SAPPHIRE_RAPIDS | GRANITE_RAPIDS)
+#define RAPIDS (DRIVEN | BARE_RAPIDS)
 #define NEW_ATOMS (GRACEMONT | CRESTMONT | SIERRA_FOREST)
 #define NEW_ZEN (ZEN_4 | ZEN_5)
 #define AFTER_N1 (EARLY_N2 | NEOVERSE_N2 | NEOVERSE_V1 | NEOVERSE_V2)
@@ -29,21 +31,21 @@ static const struct row rows[] = {
     {RAPIDS, PRESET_TOT_CYC, {CODE(1, "cpu_clk_unhalted.thread_p", 0x003c)}},         // perf, PAPI
     {RAPIDS, PRESET_BR_INS, {CODE(1, "br_inst_retired.all_branches", 0x00c4)}},       // perf, PAPI
     {RAPIDS, PRESET_BR_MSP, {CODE(1, "br_misp_retired.cond", 0x11c5)}},               // perf, PAPI
-    {RAPIDS, PRESET_L1_DCM, {CODE(1, "l1d.replacement", 0x0151)}},                    // perf, PAPI
-    {RAPIDS, PRESET_L1_LDM, {CODE(1, "l2_rqsts.all_demand_data_rd", 0xe124)}},        // perf, driver
-    {RAPIDS, PRESET_L1_ICM, {CODE(1, "l2_rqsts.all_code_rd", 0xe424)}},               // perf, PAPI
-    {RAPIDS, PRESET_L2_DCM, {CODE(1, "offcore_requests.data_rd", 0x0821)}},           // perf, PAPI
+    {DRIVEN, PRESET_L1_DCM, {CODE(1, "l1d.replacement", 0x0151)}},                    // perf, PAPI
+    {DRIVEN, PRESET_L1_LDM, {CODE(1, "l2_rqsts.all_demand_data_rd", 0xe124)}},        // perf, driver
+    {DRIVEN, PRESET_L1_ICM, {CODE(1, "l2_rqsts.all_code_rd", 0xe424)}},               // perf, PAPI
+    {DRIVEN, PRESET_L2_DCM, {CODE(1, "offcore_requests.data_rd", 0x0821)}},           // perf, PAPI
     {RAPIDS, PRESET_L2_TCM, {CODE(1, "longest_lat_cache.reference", 0x4f2e)}},        // perf, PAPI
     {RAPIDS, PRESET_L3_TCM, {CODE(1, "longest_lat_cache.miss", 0x412e)}},             // perf, PAPI
-    {RAPIDS, PRESET_TLB_DM, {CODE(1, "dtlb_load_misses.walk_completed", 0x0e12),
+    {DRIVEN, PRESET_TLB_DM, {CODE(1, "dtlb_load_misses.walk_completed", 0x0e12),
                              CODE(1, "dtlb_store_misses.walk_completed", 0x0e13)}},   // perf, driver
-    {RAPIDS, PRESET_TLB_IM, {CODE(1, "itlb_misses.walk_completed", 0x0e11)}},         // perf, driver
-    {RAPIDS, PRESET_LD_INS, {CODE(1, "mem_inst_retired.all_loads", 0x81d0)}},         // perf, PAPI
-    {RAPIDS, PRESET_SR_INS, {CODE(1, "mem_inst_retired.all_stores", 0x82d0)}},        // perf, PAPI
-    {RAPIDS, PRESET_L1_DCR, {CODE(1, "mem_inst_retired.all_loads", 0x81d0)}},         // perf, driver
-    {RAPIDS, PRESET_L1_DCW, {CODE(1, "mem_inst_retired.all_stores", 0x82d0)}},        // perf, driver
-    {RAPIDS, PRESET_L3_LDM, {CODE(1, "mem_load_retired.l3_miss", 0x20d1)}},           // perf, PAPI
-    {RAPIDS, PRESET_L3_STM, {{1, {"ocr.demand_rfo.l3_miss", 0x012a, 0x3f3fc00002}}}}, // perf, Intel
+    {DRIVEN, PRESET_TLB_IM, {CODE(1, "itlb_misses.walk_completed", 0x0e11)}},         // perf, driver
+    {DRIVEN, PRESET_LD_INS, {CODE(1, "mem_inst_retired.all_loads", 0x81d0)}},         // perf, PAPI
+    {DRIVEN, PRESET_SR_INS, {CODE(1, "mem_inst_retired.all_stores", 0x82d0)}},        // perf, PAPI
+    {DRIVEN, PRESET_L1_DCR, {CODE(1, "mem_inst_retired.all_loads", 0x81d0)}},         // perf, driver
+    {DRIVEN, PRESET_L1_DCW, {CODE(1, "mem_inst_retired.all_stores", 0x82d0)}},        // perf, driver
+    {DRIVEN, PRESET_L3_LDM, {CODE(1, "mem_load_retired.l3_miss", 0x20d1)}},           // perf, PAPI
+    {DRIVEN, PRESET_L3_STM, {{1, {"ocr.demand_rfo.l3_miss", 0x012a, 0x3f3fc00002}}}}, // perf, Intel
     // Widths with as many operations share a counter, which leaves three for other events.
     {RAPIDS, PRESET_FP_OPS, {ARITH(1, "scalar", 0x03c7),
                              ARITH(2, "128b_packed_double", 0x04c7),

@@ -178,13 +178,15 @@ struct definition *definition_of_native(const struct native *native, const struc
 
 void definition_explain_preset(int preset, const struct pmu *pmu, struct text *why)
 {
-    struct model model = model_find(&pmu->processor, pmu->name);
+    struct model model = model_find(&pmu->processor, pmu);
     struct recipe recipe;
     const char *fault =
         library_recipe(&recipe, preset) ? NULL : errata_find(&recipe, model.design, preset);
 
     if (fault)
         text_add(why, "PAPI's row for this CPU is left out, since it %s", fault);
+    else if (model.design == BARE_RAPIDS && builtin_recipe(&recipe, SAPPHIRE_RAPIDS, preset))
+        text_add(why, "it needs a kernel that knows %s", model.name);
     else if (library_has_table())
         text_add(why, "PAPI's table for this CPU does not define it");
     else

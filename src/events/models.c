@@ -6,6 +6,8 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/word.h"
+#include "host/file.h"
 
 // Arm's implementers.
 enum {
@@ -119,15 +121,32 @@ static const struct known_model *look_up(const struct processor *processor)
     return NULL;
 }
 
-struct model model_find(const struct processor *processor, const char *pmu_name)
+// Whether the kernel knows no more of an Intel core than what all of them have.
+static bool has_generic_driver(const struct pmu *pmu)
 {
+    struct text driver = {0};
+
+    if (pmu->kind == PMU_CORE)
+        file_read_line(&driver, PMU_DIR "/%s/caps/pmu_name", pmu->name);
+    bool generic = word_after(text_string(&driver), "generic_arch");
+    text_free(&driver);
+    return generic;
+}
+
+struct model model_find(const struct processor *processor, const struct pmu *pmu)
+{
+    static const struct model unknown = {NULL, UNKNOWN_DESIGN};
     const struct known_model *known = look_up(processor);
 
     if (!known)
-        return (struct model){NULL, UNKNOWN_DESIGN};
-    if (strcmp(pmu_name, "cpu_atom") == 0)
-        return known->small ? (struct model){known->name, known->small}
-                            : (struct model){NULL, UNKNOWN_DESIGN};
+        return unknown;
+    if (strcmp(pmu->name, "cpu_atom") == 0)
+        return known->small ? (struct model){known->name, known->small} : unknown;
+    // That driver has one PMU for both kinds of core.
+    if (known->small && known->small != known->design && has_generic_driver(pmu))
+        return unknown;
+    if (known->design & (SAPPHIRE_RAPIDS | GRANITE_RAPIDS) && has_generic_driver(pmu))
+        return (struct model){known->name, BARE_RAPIDS};
     if (known->design == NEOVERSE_N2 && processor->variant == 0 && processor->revision <= 2)
         return (struct model){"Neoverse N2 before r0p3", EARLY_N2};
     return (struct model){known->name, known->design};
@@ -138,5 +157,5 @@ struct model model_of(const struct machine *machine, const struct pmu *pmu)
     // Only on Arm does a CPU's identity depend on its kind of core.
     bool own = pmu->kind == PMU_CORE && machine->processor.vendor == VENDOR_ARM;
 
-    return model_find(own ? &pmu->processor : &machine->processor, pmu->name);
+    return model_find(own ? &pmu->processor : &machine->processor, pmu);
 }

@@ -26,6 +26,8 @@ typedef uint64_t design_set;
 #define SKYMONT (UINT64_C(1) << 19)
 #define SIERRA_FOREST (UINT64_C(1) << 20)
 #define CLEARWATER_FOREST (UINT64_C(1) << 21)
+// A Rapids that the kernel does not know. It puts events on counters that cannot count them.
+#define BARE_RAPIDS (UINT64_C(1) << 22)
 
 #define BEFORE_ZEN (UINT64_C(1) << 32)
 #define ZEN_1 (UINT64_C(1) << 33)
@@ -56,5 +58,5 @@ struct model {
 
 // The model of a core PMU's CPUs; for any other PMU, that of the machine.
 struct model model_of(const struct machine *machine, const struct pmu *pmu);
-// `pmu_name` tells the kinds of core of Intel's hybrids apart.
-struct model model_find(const struct processor *processor, const char *pmu_name);
+// The PMU tells the kinds of core of Intel's hybrids apart.
+struct model model_find(const struct processor *processor, const struct pmu *pmu);

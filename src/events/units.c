@@ -128,7 +128,7 @@ bool units_recipe(struct recipe *recipe, const struct machine *machine, const st
 
 static void explain_memory(const struct machine *machine, struct text *why)
 {
-    design_set design = model_find(&machine->processor, "").design;
+    design_set design = model_of(machine, machine->software).design;
 
     if (has_family(machine, "uncore_hbm")) {
         text_add(why, "the total would lack this processor's high-bandwidth memory; count the "
