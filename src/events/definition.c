@@ -59,8 +59,9 @@ static struct definition *if_complete(struct definition *definition)
 
 static struct native native_of_code(const struct ingredient *code, const struct pmu *pmu)
 {
-    struct native native = {.name = alloc_string(code->name),
-                            .encoding = {PERF_TYPE_RAW, code->config, code->config1}};
+    struct native native = {
+        .name = alloc_string(code->name),
+        .encoding = {.type = PERF_TYPE_RAW, .config = code->config, .config1 = code->config1}};
     struct text spelling = {0};
 
     if (pmu->kind != PMU_CORE) {
