@@ -24,7 +24,7 @@ def spell(sim, items, env=None):
 
     items = list(items)
     # env(1) sets PATH, so that the tools before it are still found.
-    settings = {**sim.env, "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0", **(env or {})}
+    settings = {**sim.env, "ASAN_OPTIONS": "verify_asan_link_order=0", **(env or {})}
     lines = run("env", *(f"{key}={value}" for key, value in settings.items()), BUILD / "asan/spell",
                 input="".join(f"{item}\n" for item in items)).stdout.splitlines()
     assert len(lines) == len(items)

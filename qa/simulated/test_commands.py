@@ -13,8 +13,8 @@ def rows(listing):
 
 @pytest.mark.parametrize("table", ["skx", "icx", "amd64_fam19h_zen3"])
 def test_all_that_is_listed_as_countable_can_be_enabled(machine, simulate, table):
-    listed = rows(machine(table=table).run("--list").stdout)
-    _, stack = simulate(table=table, cpus=1)
+    listed = rows(machine(table=table, counters="own").run("--list").stdout)
+    _, stack = simulate(table=table, counters="own", cpus=1)
     assert list(listed)[:108] == PRESETS and sum("::" in item for item in listed) > 200
     assert [name for name in PRESETS if listed[name] == "yes"] == stack.get("available.presets").split()
     for item, countable in listed.items():
@@ -57,6 +57,7 @@ def test_the_list_finds_every_spelling_that_a_store_takes(machine):
                           "imc/event=4/": "uncore_imc/event=0x4/", "{cs,faults}": "perf::context-switches perf::page-faults",
                           "papi.clock.tsc": "clock.actual clock.nominal clock.tsc"}.items():
         assert re.search(rf"^  {re.escape(item)} +yes  {selects}$", sim.run("--list", item).stdout, re.M), item
+    assert rows(sim.run("--list", "{r1,r2,r3,r4,r5}").stdout) == {"{r1,r2,r3,r4,r5}": "no"}
     assert "too large" in sim.run("--list", "cpu/event=256/", check=False).stderr
 
 

@@ -165,6 +165,19 @@ def test_the_core_names_of_perf_open_its_code(machine, perf, table):
     check_names_return(sim, found, WITHOUT_PERF)
 
 
+def test_the_uncore_names_of_perf_open_its_code_on_every_unit(machine, perf):
+    sim = machine(table="icx", shared=True)
+    listed = [(name, terms) for name, pmu, terms in perf_list(sim, perf)
+              if pmu.startswith(("uncore_cha", "uncore_pcu")) and set(terms) <= {"event", "umask"}]
+    found = spell(sim, dict(listed), path_with(perf))
+    assert len(listed) > 1000
+    for name, terms in listed:
+        mask = terms.get("umask", 0)
+        config = terms["event"] | (mask & 0xFF) << 8 | mask >> 8 << 32
+        units = ["uncore_pcu"] if name.startswith("unc_p_") else ["uncore_cha_0", "uncore_cha_1"]
+        assert [(code.pmu, code.config) for code in found[name]] == [(unit, config) for unit in units], found[name]
+
+
 def test_a_name_of_perfs_outlives_perf(simulate):
     sim, stack = simulate(table="amd64_fam19h_zen3", shared=True)
     stack.store(enable="EX_RET_INSTR:u ls_mab_alloc.all_allocations l3_misses")

@@ -14,6 +14,7 @@
 #include "events/tables.h"
 #include "events/topics.h"
 #include "selection/resolve.h"
+#include "service/change.h"
 #include "service/report.h"
 
 enum { NARROW = 15, WIDE = 52 };
@@ -75,12 +76,27 @@ static int resolve(struct listing *listing, const char *item, struct resolved *r
                         (struct span){item, strlen(item)}, resolved, why);
 }
 
+// Events that can each be counted may still be too many to be counted together.
+static bool fits(struct counting *counting, const char *item, struct text *why)
+{
+    enum skip_reason reason;
+    struct change change;
+
+    change_begin(&change, counting, CHANGE_DRY_RUN);
+    change.draft.multiplex = true;
+    int error = change_try_enable(&change, (struct span){item, strlen(item)}, &reason, why);
+    change_end(&change);
+    return !error;
+}
+
 static void print_resolved(struct listing *listing, const char *item, struct resolved *resolved,
                            const char *details)
 {
     struct text ignored = {0};
     bool countable = !resolve_countable(&listing->counting->probe, resolved, &ignored);
 
+    if (countable && (resolved->bundle || resolved->events[0]->kind == EVENT_PORTABLE))
+        countable = fits(listing->counting, item, &ignored);
     if (countable || !listing->countable_only)
         print_line(listing, item, countable ? "yes" : "no", details);
     text_free(&ignored);

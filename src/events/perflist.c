@@ -18,6 +18,8 @@
 // An unknown name runs perf again only after this long, in case it was installed or upgraded.
 #define REST (10 * SECOND)
 
+#define UNIT "Unit: "
+
 enum { OUTPUT_LIMIT = 16 << 20, DOUBLINGS_MAX = 6 };
 
 struct table {
@@ -47,43 +49,60 @@ struct parser {
     struct text description;
 };
 
+// perf ends a description with the PMU that its table names. NULL if it has not.
+static const char *unit_in(const char *description)
+{
+    const char *last = NULL;
+
+    for (const char *found = description; (found = strstr(found, UNIT)); found++)
+        last = found;
+    return last;
+}
+
 // The code names the first unit of a family, or the family even if the event is one unit's. Only
 // the description says which is meant.
 static char *pmu_of(const struct parser *parser, const char *printed)
 {
-    const char *unit = strstr(text_string(&parser->description), "Unit: ");
+    const char *unit = unit_in(text_string(&parser->description));
     const struct pmu *pmu = sysfs_first_of(parser->machine, printed);
 
     if (!pmu || pmu->kind == PMU_SOFTWARE)
         return NULL;
     if (pmu->kind == PMU_CORE)
         return alloc_string(pmu->name);
-    char *family = unit ? alloc_span(unit + 6, strcspn(unit + 6, " ]")) : NULL;
-    if (family && sysfs_first_of(parser->machine, family))
+    if (!unit)
+        return NULL;
+    unit += strlen(UNIT);
+    char *family = alloc_span(unit, strcspn(unit, " ]"));
+    if (sysfs_first_of(parser->machine, family))
         return family;
     free(family);
     return NULL;
 }
 
-// Newer perfs list the kernel's generic events under hundreds of spellings. Before 6.4, the
+// Newer perfs list the kernel's generic events under hundreds of spellings. In perf 6.1, the
 // memory controllers' free-running counters are given a PMU and a code that are not theirs.
 static bool is_usable(const char *name, const char *pmu, const char *terms)
 {
     return !word_after(terms, "legacy-") && (!strstr(name, "_freerun") || strstr(pmu, "_free_"));
 }
 
+// Without its brackets and its unit.
 static char *description_of(const struct parser *parser)
 {
-    const char *text = text_string(&parser->description), *unit = strstr(text, ". Unit: ");
+    const char *text = text_string(&parser->description), *unit = unit_in(text);
+    const char *end = unit ? unit : text + parser->description.length - 1;
 
     text += *text == '[';
-    return alloc_span(text, unit && unit >= text ? (size_t)(unit - text) : strcspn(text, "]"));
+    while (end > text && strchr(". ", end[-1]))
+        end--;
+    return alloc_span(text, (size_t)(end - text));
 }
 
 static void take_code(struct parser *parser, char *code)
 {
     const char *printed = strsep(&code, "/"), *terms = strsep(&code, "/");
-    char *pmu = code ? pmu_of(parser, printed) : NULL;
+    char *pmu = pmu_of(parser, printed);
     struct table *table = &parser->table;
 
     if (!pmu || !is_usable(parser->name, pmu, terms)) {
@@ -107,6 +126,13 @@ static const char *name_in(char *line)
     return line;
 }
 
+static bool is_code(const char *line)
+{
+    const char *terms = line + strspn(line, WORD_CHARACTERS);
+
+    return *terms == '/' && terms[1 + strcspn(terms + 1, "/ ")] == '/';
+}
+
 static void take_line(struct parser *parser, char *line)
 {
     size_t indent = strspn(line, " ");
@@ -117,7 +143,7 @@ static void take_line(struct parser *parser, char *line)
     if (indent <= 2) {
         parser->name = indent ? name_in(line) : NULL;
         text_cut(description, 0);
-    } else if (parser->name && described && line[strspn(line, WORD_CHARACTERS)] == '/') {
+    } else if (parser->name && described && is_code(line)) {
         take_code(parser, line);
         parser->name = NULL;
     } else {
@@ -192,7 +218,7 @@ static void run(const struct machine *machine, bool describe)
         known.table = table;
     // Each run of a perf that hangs keeps every client of pmcd waiting.
     known.timeouts = known.error == -ETIME ? known.timeouts + (known.timeouts < DOUBLINGS_MAX) : 0;
-    known.rest_until = clock_now() + (REST << known.timeouts) / (known.timeouts ? 2 : 1);
+    known.rest_until = clock_now() + (REST << known.timeouts);
     known.pmus_seen = machine->pmu_count;
     text_free(&output);
 }
@@ -234,7 +260,8 @@ static const char *cause(void)
     case -ETIME:
         return "perf list did not answer in time; try again later";
     case -ENOENT:
-        return "perf is not installed: install it (linux-perf) for the vendors' event names";
+        return "perf is not installed, or may not be run: with it (linux-perf), the vendors' event "
+               "names work too";
     case -ENODATA:
         return "the installed perf has no event names for this processor: a newer one may";
     case -ESTALE:
