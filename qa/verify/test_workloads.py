@@ -144,7 +144,7 @@ def test_every_workload_runs_to_its_end(architecture):
 
 @pytest.mark.parametrize("name, quantity, line, seen_as, each", [
     ("cold-loads", "misses", 4096, "DLmr", 1), ("cold-stores", "misses", 4096, "DLmw", 1),
-    ("read-stream", "bytes_read", 64, "DLmr", 64), ("write-stream", "bytes_written", 64, "Dw", 64),
+    ("read-stream", "bytes_read", 64, "DLmr", 64), ("write-stream", "bytes_written", 64, "DLmw", 64),
     ("pages", "tlb_misses", 4096, "D1mr", 1), ("coin", "mispredictions", 64, "Bcm", 1),
 ])
 def test_misses_against_a_model_of_the_caches(name, quantity, line, seen_as, each, tmp_path):

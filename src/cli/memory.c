@@ -99,6 +99,15 @@ static volatile uint32_t *word_at(char *pages, size_t offset)
     return (volatile uint32_t *)(void *)(pages + offset);
 }
 
+// The value is kept: an emulator may drop a load that nothing needs.
+static void load(const volatile uint32_t *word)
+{
+    static volatile uint32_t sink;
+
+    sink = *word;
+    (void)sink;
+}
+
 int memory_chill(struct memory *memory)
 {
     if (!memory->large) {
@@ -127,7 +136,7 @@ static volatile uint32_t *scattered(char *large, uint32_t step)
 struct work memory_scatter_loads(struct memory *memory)
 {
     for (uint32_t i = 0, step = 0; i < REGIONS; i++, step = shuffle(step))
-        (void)*scattered(memory->large, step);
+        load(scattered(memory->large, step));
     return (struct work){{[WORK_MISSES] = REGIONS}};
 }
 
@@ -141,14 +150,14 @@ struct work memory_scatter_stores(struct memory *memory)
 struct work memory_stream_loads(struct memory *memory)
 {
     for (size_t offset = 0; offset < LARGE; offset += LINE)
-        (void)*word_at(memory->large, offset);
+        load(word_at(memory->large, offset));
     return (struct work){{[WORK_BYTES_READ] = LARGE}};
 }
 
 struct work memory_stream_stores(struct memory *memory)
 {
     for (size_t offset = 0; offset < LARGE; offset += LINE)
-        ++*word_at(memory->large, offset);
+        *word_at(memory->large, offset) = (uint32_t)offset;
     flush(memory->large);
     return (struct work){{[WORK_BYTES_WRITTEN] = LARGE}};
 }
@@ -168,7 +177,7 @@ struct work memory_visit_pages(struct memory *memory)
     size_t page = page_size();
 
     for (uint32_t i = 0, step = 0; i < VISITS; i++, step = shuffle(step))
-        (void)*word_at(memory->blank, step % BLANK_PAGES * page);
+        load(word_at(memory->blank, step % BLANK_PAGES * page));
     return (struct work){{[WORK_TLB_MISSES] = VISITS}};
 }
 
