@@ -140,7 +140,7 @@ TEST(a_bad_limit_is_reported_after_any_number_of_bad_lines)
     text_add(&file, "cpus = x\n");
     config_parse(&config, file.bytes, file.length);
     assert_true(allows_no_cpu(&config));
-    assert_in_range(config.problem_count, 2, 40);
+    assert_true(config.problem_count >= 2 && config.problem_count <= 40);
     assert_int_equal(config.problems[config.problem_count - 1].number, 101);
     config_free(&config);
     text_free(&file);

@@ -52,6 +52,8 @@ TEST(every_value_counts)
                                         "enable = {a,b}:h",
                                         "enable = {a,b}:H",
                                         "enable = {ab}",
+                                        "enable = topdown.slots",
+                                        "enable = papi.topdown.slots",
                                         "enable = a@1,2",
                                         "enable = a@12"};
 

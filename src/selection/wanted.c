@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "events/selection.h"
+#include "events/topics.h"
 
 struct wanted wanted_copy(const struct wanted *wanted)
 {
@@ -206,6 +207,35 @@ static void format_bundle(const struct wanted *wanted, size_t member,
     }
 }
 
+static const struct topic *topic_of(const struct event *event)
+{
+    for (size_t i = 0; event->kind == EVENT_PORTABLE && i < topic_count; i++)
+        if (strstr(topics[i].members, event->name))
+            return &topics[i];
+    return NULL;
+}
+
+// Portable events can only be selected by their topic, which stands where its first member does.
+static void format_topic(const struct wanted *wanted, size_t member,
+                         const struct cpuset *everywhere, struct text *out)
+{
+    const struct topic *topic = topic_of(wanted->wishes[member].event);
+    struct cpuset cpus = {0};
+    struct text name = {0};
+
+    assert(topic);
+    for (size_t i = 0; i < wanted->count; i++) {
+        if (topic_of(wanted->wishes[i].event) != topic)
+            continue;
+        if (i < member)
+            return;
+        cpuset_unite(&cpus, &wanted->wishes[i].cpus);
+    }
+    text_add(&name, TOPIC_PREFIX "%s", topic->name);
+    format_item(text_string(&name), &cpus, everywhere, out);
+    text_free(&name);
+}
+
 void wanted_format(const struct wanted *wanted, const struct cpuset *everywhere, struct text *out)
 {
     for (size_t i = 0; i < wanted->count; i++) {
@@ -213,6 +243,8 @@ void wanted_format(const struct wanted *wanted, const struct cpuset *everywhere,
 
         if (wish->bundle)
             format_bundle(wanted, i, everywhere, out);
+        else if (wish->event->kind == EVENT_PORTABLE)
+            format_topic(wanted, i, everywhere, out);
         else
             format_item(wish->event->name, &wish->cpus, everywhere, out);
     }

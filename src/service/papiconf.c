@@ -86,7 +86,9 @@ static uint64_t digest_item(struct span span)
 
     fold_case(item);
     drop_layout(item);
-    uint64_t hash = word_hash(preset_unprefixed(item), strlen(preset_unprefixed(item)));
+    // A preset's prefix means nothing, but papi.topdown.slots is not the native topdown.slots.
+    const char *name = strchr(preset_unprefixed(item), '.') ? item : preset_unprefixed(item);
+    uint64_t hash = word_hash(name, strlen(name));
     free(item);
     return hash;
 }

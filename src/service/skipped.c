@@ -56,6 +56,9 @@ static bool attempt(struct change *change, struct skipped *skipped)
         text_add_escaped(&complaint, item.start, item.length);
         text_add(&complaint, ": it has not been tried yet, and will be in a moment");
     }
+    // What root has stored did count here once.
+    if (skipped->reason == SKIP_ABSENT && !skipped->line)
+        skipped->reason = SKIP_REFUSED;
     skipped->complaint = text_take(&complaint);
     return enabled;
 }
