@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "cli/check.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -64,16 +63,11 @@ static void print_settings(const struct service *service, struct text *text)
     print_row("Cgroups:", text, "none");
 }
 
-// Counts are estimated just where the selection would be refused with multiplex = 0.
 static void print_accuracy(struct counting *counting, struct text *text)
 {
-    struct wanted at_once = counting->wanted;
-
-    at_once.multiplex = false;
-    int error = limits_check(counting, &at_once, text);
-    text_cut(text, 0);
-    if (error == -ENOSPC)
-        text_add(text, "estimated: the events do not all fit the counters, and will take turns");
+    text_add(text, "estimated, as events will take turns: ");
+    if (!limits_estimated(counting, &counting->wanted, text))
+        text_cut(text, 0);
     print_row("Counts will be:", text,
               "exact, unless something else holds counters that they need");
 }

@@ -13,8 +13,8 @@
 #include "selection/resolve.h"
 #include "service/limits.h"
 
-// A store may have to wait for an unasked change. Both together stay within pmcd's 5 s.
-#define UNASKED_TIME SECOND
+// A request may have to wait for an unasked change. Both together stay within pmcd's 5 s.
+#define UNASKED_TIME (500 * MILLISECOND)
 // A change asks the kernel again about what it refused longer ago than this.
 #define REFUSAL_LIFE (60 * SECOND)
 
@@ -33,8 +33,11 @@ void change_begin(struct change *change, struct counting *counting, enum change_
                               .deadline = kind == CHANGE_DRY_RUN ? NEVER : deadline,
                               .draft = wanted_copy(&counting->wanted),
                               .event_count = counting->catalog.count,
-                              .id_count = counting->catalog.id_count};
-    counting->probe.deadline = change->deadline;
+                              .id_count = counting->catalog.id_count,
+                              .probe_deadline = counting->probe.deadline};
+    // A store's trials keep the request's deadline, which leaves time to open the counters.
+    if (kind != CHANGE_STORE)
+        counting->probe.deadline = change->deadline;
     probe_doubt(&counting->probe, REFUSAL_LIFE);
 }
 
@@ -46,7 +49,7 @@ void change_end(struct change *change)
     text_free(&change->demand);
     catalog_prune(&change->counting->catalog);
     probe_rest(&change->counting->probe);
-    change->counting->probe.deadline = NEVER;
+    change->counting->probe.deadline = change->probe_deadline;
 }
 
 // Gives up on the skipped items that are spelt as this one, with or without CPUs after it.

@@ -28,6 +28,7 @@ struct change {
     bool reloads;           // whether it asks for papi.conf to be read again
 
     size_t event_count, id_count; // the catalog's, before
+    uint64_t probe_deadline;      // the probe's, before
 };
 
 // The draft starts as a copy of what is wanted.

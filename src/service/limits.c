@@ -30,21 +30,33 @@ static int check_natives(const struct counting *counting, const struct wanted *w
     return 0;
 }
 
-static int check_retained(const struct counting *counting, const struct wanted *wanted,
-                          struct text *why)
+static bool adds_natives(const struct wanted *wanted, const struct wanted *before)
 {
-    size_t tallies = 0, newcomers = 0;
+    for (const struct wish *wish = wanted->wishes; wish < wanted->wishes + wanted->count; wish++)
+        if (wish->event->kind == EVENT_NATIVE && !wanted_covers(before, wish->event, &wish->cpus))
+            return true;
+    return false;
+}
 
-    for (size_t i = 0; i < wanted->count; i++)
-        newcomers += wanted->wishes[i].event->kind == EVENT_NATIVE &&
-                     !wanted->wishes[i].event->account.time_enabled;
-    for (size_t i = 0; newcomers && i < counting->slot_count; i++) {
+static size_t retained_bytes(const struct counting *counting)
+{
+    size_t tallies = 0;
+
+    for (size_t i = 0; i < counting->slot_count; i++) {
         const struct slot *slot = counting->slots[i];
 
         for (size_t tally = slot->open_count; tally < slot->tally_count; tally++)
             tallies += !slot->tallies[tally].wanted;
     }
-    if (tallies * sizeof(struct tally) > (size_t)RETAINED_MEGABYTES << 20)
+    return tallies * sizeof(struct tally);
+}
+
+// Disabling is never refused, so the limit holds by refusing to count any more natives.
+static int check_retained(const struct counting *counting, const struct wanted *wanted,
+                          struct text *why)
+{
+    if (adds_natives(wanted, &counting->wanted) &&
+        retained_bytes(counting) > (size_t)RETAINED_MEGABYTES << 20)
         return text_fail(why, -E2BIG,
                          "the totals of disabled events take up their limit of %d MB; free them "
                          "by storing them, or \"\" for all events, in papi.control.reset",

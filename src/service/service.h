@@ -44,5 +44,5 @@ int service_commit(struct service *service, struct change *change, struct text *
 int service_watch(const struct service *service, struct pollfd sources[SERVICE_SOURCES]);
 // Does what an answer must not go without: follows the machine, and opens counters.
 void service_work(struct service *service, const struct pollfd sources[SERVICE_SOURCES]);
-// Does what can take a second: reloads, and retries skipped items.
+// Does what is slow and can wait: reloads, and retries skipped items.
 void service_tidy(struct service *service);
