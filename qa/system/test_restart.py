@@ -9,7 +9,7 @@ import pytest
 from harness import TOP, run
 
 FAULTS, SWITCHES = "perf::page-faults", "perf::context-switches"
-FORMAT_1 = TOP / "qa/fixtures/format-1"
+FORMAT_1, FORMAT_2 = TOP / "qa/fixtures/format-1", TOP / "qa/fixtures/format-2"
 
 
 def settings(stack):
@@ -80,7 +80,15 @@ def test_bad_lines_are_reported_with_their_numbers_and_skipped(start):
     stack.restart()
     assert "line 1: TOT_INZ" in stack.get("available.diagnosis")
     stack.store(disable="TOT_INZ faults@9999")
-    assert stack.get("control.state") == 1 and FAULTS in stack.get("control.enable")
+    assert "line 1" not in stack.get("available.diagnosis") and FAULTS in stack.get("control.enable")
+
+
+@pytest.mark.parametrize("line", ["enabel = faults", "domain = root", "nonsense", "guests = yes",
+                                  "min_interval = 1s", "cgroup_limit = 0", "cgroups = servises"])
+def test_any_bad_line_gives_state_3(start, line):
+    stack = start(f"enable = cs\n{line}\n")
+    assert stack.get("control.state") == 3 and set(stack.get("native.total")) == {SWITCHES}
+    assert "papi.conf line 2: " in stack.get("available.diagnosis")
 
 
 def test_a_config_over_the_limit_is_refused_and_loses_nothing(start):
@@ -116,6 +124,39 @@ def test_an_unusable_state_file_is_set_aside_and_reported(start, spoil, report):
         assert stack.get("control.enable") == SWITCHES and stack.get("control.state") == 3
         assert report in stack.get("available.diagnosis") and report in stack.log
         assert stack.state_path.with_suffix(f".state.aside{number}").read_text() == spoilt
+    stack.store(reset="")
+    assert stack.get("control.state") == 3
+    stack.store(enable="faults")
+    assert stack.get("control.state") == 1 and "state file" not in stack.get("available.diagnosis")
+
+
+def test_the_same_store_is_saved_once_the_disk_is_mended(start):
+    stack = start()
+    stack.state_path.parent.chmod(0o555)
+    stack.store(enable="cs")
+    assert "mend that and store again" in stack.get("available.diagnosis")
+    stack.state_path.parent.chmod(0o755)
+    stack.store(enable="cs")
+    assert "state file" not in stack.get("available.diagnosis")
+    stack.restart()
+    assert stack.get("control.enable") == SWITCHES
+
+
+def test_a_bad_limit_on_cpus_loses_nothing_that_was_stored(start):
+    stack = start("cpus = 0\n")
+    stack.store(enable="cs")
+    stack.restart("cpus = 0;\n")
+    stack.store(domain="user")
+    stack.restart("cpus = 0\n")
+    assert settings(stack) == (SWITCHES, "user", 1)
+
+
+def test_disabling_all_gives_up_on_skipped_items_too(start):
+    stack = start("enable = cs NO_SUCH\n")
+    stack.store(disable="all@0")
+    assert stack.get("control.state") == 3
+    stack.store(disable="all")
+    assert stack.get("control.state") == 0
 
 
 @pytest.mark.parametrize("options, cause", [("ro", "Read-only"), ("size=4k", "No space left")])
@@ -157,3 +198,21 @@ def test_killed_at_any_moment_it_comes_back_with_one_whole_selection(start):
         stack.revive()
         assert settings(stack) in (choices[done % 3], choices[(done + 1) % 3])
         assert "state file" not in stack.get("available.diagnosis")
+
+
+def test_the_second_format_is_written_only_when_it_is_needed(start):
+    stack = start("guests = 1\n")
+    for guests, version in ((0, 1), (1, 2), (0, 1)):
+        stack.store(guests=guests)
+        stack.restart()
+        assert stack.get("control.guests") == guests
+        assert stack.state_path.read_text().startswith(f"pmdapapi-state {version}\n")
+    assert 'guests cannot be "2"' in stack.refused(guests=2)
+
+
+def test_a_start_that_may_touch_no_cpu_keeps_the_privilege_for_a_reload(start):
+    stack = start("cpus = 0-\nenable = cs\n")
+    assert stack.get("native.total") == {}
+    stack.config_path.write_text("enable = cs\n")
+    stack.store(reload=1)
+    assert set(stack.get("native.total")) == {SWITCHES} and stack.get("control.state") == 1

@@ -1,0 +1,134 @@
+"""Reading papi.conf again, by SIGHUP and by papi.control.reload."""
+import errno
+import os
+import signal
+
+import pytest
+
+from harness import wait_for
+from harness.sim import SKX
+
+INS = SKX["TOT_INS"]
+CHANGED = "papi.conf has changed"
+
+
+def reload(stack, config=None):
+    if config is not None:
+        stack.config_path.write_text(config)
+    stack.store(reload=1)
+
+
+def hang_up(stack, config):
+    stack.config_path.write_text(config)
+    before = stack.log.count("reading papi.conf again")
+    os.kill(stack.pid, signal.SIGHUP)
+    wait_for(lambda: stack.log.count("reading papi.conf again") > before, "the reload")
+
+
+@pytest.mark.parametrize("how", [reload, hang_up])
+def test_a_changed_config_wins_and_totals_go_on(simulate, how):
+    sim, stack = simulate("enable = TOT_INS\n")
+    stack.store(enable="cs", multiplex=0)
+    sim.advance(1)
+    stack.config_path.write_text("enable = TOT_INS TOT_CYC\n")
+    assert CHANGED in stack.get("available.diagnosis") and stack.get("control.state") == 1
+    pid = stack.pid
+    how(stack, "enable = TOT_INS TOT_CYC\n")
+    assert stack.get("control.enable") == "TOT_INS TOT_CYC" and stack.get("control.multiplex") == 1
+    sim.advance(2)
+    assert stack.get("TOT_INS") == 3 * sim.rate(INS) and stack.get("TOT_CYC") == 2 * sim.rate(SKX["TOT_CYC"])
+    assert CHANGED not in stack.get("available.diagnosis") and stack.pid == pid
+    stack.restart("enable = TOT_INS\n")
+    assert stack.get("control.enable") == "TOT_INS"
+
+
+def test_what_was_stored_outlives_a_reload_of_the_same_values(simulate):
+    sim, stack = simulate("enable = TOT_INS\n")
+    stack.store(enable="cs@1 {TOT_CYC,BR_MSP}", domain="user", guests=1)
+    selection, opens = stack.get("control.enable"), sim.opens
+    stack.config_path.write_text("# only the layout differs\nENABLE=papi.tot_ins")
+    assert CHANGED not in stack.get("available.diagnosis")
+    reload(stack)
+    assert [stack.get(f"control.{name}") for name in ("enable", "domain", "guests", "reload")] == [
+        selection, "user", 1, 0]
+    assert sim.opens[1:] == opens[1:]  # CPU 0 has the trials
+    stack.store(pause=100)
+    sim.advance(40)
+    reload(stack)
+    assert stack.get("control.pause") == 60 and sim.descriptors == [0] * 4
+    reload(stack, "enable = TOT_CYC\n")
+    assert stack.get("control.state") == 1
+
+
+def test_a_reload_moves_the_limit_on_cpus(simulate):
+    sim, stack = simulate("cpus = 0-1\nenable = TOT_INS\n")
+    sim.advance(1)
+    reload(stack, "cpus = 1-2\nenable = TOT_INS\n")
+    assert [bool(count) for count in sim.descriptors] == [False, True, True, False]
+    touched = sim.opens[0], sim.reads[0]
+    sim.advance(2)
+    assert stack.get("TOT_INS") == sim.rate(INS, 0) + 3 * sim.rate(INS, 1) + 2 * sim.rate(INS, 2)
+    stack.store(reset="", enable="TOT_CYC")
+    assert stack.get("TOT_INS") == 0 and (sim.opens[0], sim.reads[0]) == touched
+
+
+def test_a_reload_changes_the_engine(simulate):
+    sim, stack = simulate("enable = TOT_INS\n")
+    for seconds, (choice, engine) in enumerate([("perf", "perf"), ("auto", "papi")], 1):
+        reload(stack, f"engine = {choice}\nenable = TOT_INS\n")
+        sim.advance(1)
+        assert stack.get("event.engine") == {"TOT_INS": engine}
+        assert stack.get("TOT_INS") == seconds * sim.rate(INS)
+
+
+@pytest.mark.parametrize("spoil", [lambda path: path.write_text("cpus = 0-3;\n"), lambda path: path.chmod(0o600)],
+                         ids=["bad-line", "only-for-root"])
+def test_a_reload_fails_closed_and_the_next_brings_everything_back(simulate, spoil):
+    sim, stack = simulate()
+    stack.store(enable="TOT_INS")
+    sim.advance(1)
+    stack.config_path.write_text("#")
+    spoil(stack.config_path)
+    reload(stack)
+    assert stack.get("control.state") == 3 and sim.descriptors == [0] * 4
+    sim.advance(5)
+    stack.config_path.chmod(0o644)
+    reload(stack, "")
+    sim.advance(1)
+    assert stack.get("control.state") == 1 and stack.get("TOT_INS") == 2 * sim.rate(INS)
+
+
+def test_a_mended_line_is_noticed_although_no_value_changes(simulate):
+    sim, stack = simulate("enable = TOT_INS\nnonsense\n")
+    stack.config_path.write_text("enable = TOT_INS\n")
+    assert CHANGED in stack.get("available.diagnosis") and stack.get("control.state") == 3
+    reload(stack)
+    assert stack.get("control.state") == 1
+
+
+def test_a_cpu_that_fails_in_a_reload_is_retried(simulate):
+    sim, stack = simulate()
+    sim.command("open_error", 3, errno.EBUSY)
+    reload(stack, "enable = TOT_INS\n")
+    assert stack.get("event.cpus") == {"TOT_INS": 3} and stack.get("control.state") == 3
+    sim.command("open_error", 3, 0)
+    sim.idle(1)
+    assert stack.get("event.cpus") == {"TOT_INS": 4}
+
+
+def test_a_new_cgroup_limit_waits_for_a_restart(simulate):
+    sim, stack = simulate()
+    reload(stack, "cgroup_limit = 5\n")
+    assert "cgroup_limit stays at 1024" in stack.get("available.diagnosis")
+    stack.restart()
+    assert "cgroup_limit" not in stack.get("available.diagnosis")
+
+
+def test_only_a_1_by_itself_reloads(simulate):
+    sim, stack = simulate()
+    stack.config_path.write_text("enable = TOT_INS\n")
+    assert 'reload cannot be "2"' in stack.refused(reload=2)
+    assert "by itself" in stack.refused(reload=1, enable="cs")
+    assert "by itself" in stack.refused(disable="all", reload=1)
+    stack.store(reload=0)
+    assert stack.get("control.enable") == ""
