@@ -148,16 +148,13 @@ TEST(bad_patterns_are_refused_with_a_remedy)
     }
 }
 
-TEST(only_visible_utf8_is_left_as_it_is)
+TEST(names_are_decoded_and_then_printable_ascii)
 {
     static const char *const cases[][2] = {
-        {"/\xc3\xbc\xe2\x82\xac\xf0\x9f\x98\x80", "/\xc3\xbc\xe2\x82\xac\xf0\x9f\x98\x80"},
-        {"/\\xc3\\xbc\\x2d\\x2f\\x2", "/\xc3\xbc-\\x2f\\x2"},
-        {"/\xc0\xaf", "/\\xc0\\xaf"},                   // too long a form
-        {"/\xed\xa0\x80", "/\\xed\\xa0\\x80"},          // a surrogate
-        {"/\xf4\x90\x80\x80", "/\\xf4\\x90\\x80\\x80"}, // past the last character
-        {"/\xe2\x82", "/\\xe2\\x82"},                   // cut short
-        {"/\xc2\x9b\xc2\xa0\x7f", "/\\xc2\\x9b\\xc2\\xa0\\x7f"},
+        {"/a\\x2db\\x2Dc", "/a-b-c"},
+        {"/a b\\x20c\t", "/a\\x20b\\x20c\\x09"},
+        {"/\xc3\xbc\\xc3\\xbc\x7f", "/\\xc3\\xbc\\xc3\\xbc\\x7f"},
+        {"/\\x2f\\x00\\xg0\\x2", "/\\x2f\\x00\\xg0\\x2"},
     };
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -194,5 +191,5 @@ TEST(cleaning_twice_changes_nothing)
 
 RUN(CASE(each_word_finds_its_layouts_and_no_others), CASE(labels_come_from_the_path),
     CASE(a_star_stays_within_one_level), CASE(patterns_as_people_type_them),
-    CASE(bad_patterns_are_refused_with_a_remedy), CASE(only_visible_utf8_is_left_as_it_is),
+    CASE(bad_patterns_are_refused_with_a_remedy), CASE(names_are_decoded_and_then_printable_ascii),
     CASE(cleaning_twice_changes_nothing))

@@ -13,26 +13,20 @@
 #include "base/log.h"
 #include "cgroups/naming.h"
 
-struct cgroups *cgroups_open(unsigned limit, int cpu_limit)
+void cgroups_load(struct cgroups *cgroups, unsigned limit, int cpu_limit)
 {
-    struct cgroups *cgroups = alloc_zeroed(1, sizeof *cgroups);
-
     cgroups->limit = limit;
     cgroups->program = (struct program){.tag_count = nodes_room(limit) + SPARES,
                                         .row_count = FIRST_OWN_ROW + limit + RESTING_ROWS,
                                         .cpu_count = (unsigned)cpu_limit};
     program_load(&cgroups->program, &cgroups->unloaded);
-    return cgroups;
 }
 
 void cgroups_close(struct cgroups *cgroups)
 {
-    if (!cgroups)
-        return;
     cgroups_watch(cgroups, NULL, 0);
     program_unload(&cgroups->program);
     text_free(&cgroups->unloaded);
-    free(cgroups);
 }
 
 // NULL if cgroup v2 is not mounted. The caller frees it.
@@ -148,10 +142,17 @@ bool cgroups_lack_some(const struct cgroups *cgroups)
     return nodes->left_out || nodes->hidden || nodes->crowded;
 }
 
+bool cgroups_would_change(const struct cgroups *cgroups, const char *list)
+{
+    if (!list || !cgroups->list)
+        return list || cgroups->list;
+    return strcmp(list, cgroups->list) != 0 || cgroups_lack_some(cgroups);
+}
+
 void cgroups_watch(struct cgroups *cgroups, const char *list, unsigned linger_seconds)
 {
     cgroups->linger = linger_seconds * SECOND;
-    if (list && cgroups->list && strcmp(list, cgroups->list) == 0 && !cgroups_lack_some(cgroups))
+    if (!cgroups_would_change(cgroups, list))
         return;
     free(cgroups->list);
     cgroups->list = list ? alloc_string(list) : NULL;
@@ -201,6 +202,11 @@ void cgroups_gather(struct cgroups *cgroups)
     rows_drain(&cgroups->rows);
     if (rows_notice_spares(&cgroups->rows) && finder_has_caught_up(&cgroups->finder))
         rows_settle_spares(&cgroups->rows);
+}
+
+void cgroups_gather_all(struct cgroups *cgroups)
+{
+    rows_drain_all(&cgroups->rows);
 }
 
 void cgroups_faults(const struct cgroups *cgroups, const char *separator, struct text *out)

@@ -4,7 +4,6 @@
 #include <ctype.h>
 #include <fnmatch.h>
 #include <stdbool.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,50 +13,14 @@
 
 enum { CONTAINER_ID_LENGTH = 64, POD_UID_MIN = 32 };
 
-// Not a control character, a space, half of a surrogate pair, or a mark that reorders a line.
-static bool is_visible(uint32_t point)
-{
-    static const uint32_t hidden[][2] = {{0, 0x20},        {0x7f, 0xa0},     {0x1680, 0x1680},
-                                         {0x2000, 0x200f}, {0x2028, 0x202f}, {0x205f, 0x206f},
-                                         {0x3000, 0x3000}, {0xd800, 0xdfff}, {0x110000, ~0U}};
-
-    for (size_t i = 0; i < COUNT_OF(hidden); i++)
-        if (point >= hidden[i][0] && point <= hidden[i][1])
-            return false;
-    return true;
-}
-
-// The size of the visible UTF-8 character that the bytes start with; 0 if there is none.
-static size_t character_size(const unsigned char *bytes, size_t length)
-{
-    static const uint32_t lowest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
-
-    if (*bytes < 0x80)
-        return is_visible(*bytes);
-    size_t size = *bytes >= 0xf0 ? 4 : *bytes >= 0xe0 ? 3 : 2;
-    uint32_t point = *bytes & (0x7fU >> size);
-
-    if (*bytes < 0xc0 || *bytes >= 0xf8 || size > length)
-        return 0;
-    for (size_t i = 1; i < size; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        point = point << 6 | (bytes[i] & 0x3fU);
-    }
-    return point >= lowest[size] && is_visible(point) ? size : 0;
-}
-
+// Even good UTF-8 is escaped: pmproxy would write it in a form that OpenMetrics does not allow.
 void naming_escape(struct text *out, const char *bytes, size_t length)
 {
-    for (size_t at = 0; at < length;) {
-        size_t size = character_size((const unsigned char *)bytes + at, length - at);
-
-        if (size)
-            text_add_bytes(out, bytes + at, size);
+    for (size_t i = 0; i < length; i++)
+        if (bytes[i] > ' ' && bytes[i] <= '~')
+            text_add_bytes(out, &bytes[i], 1);
         else
-            text_add(out, "\\x%02x", (unsigned char)bytes[at]);
-        at += size ? size : 1;
-    }
+            text_add(out, "\\x%02x", (unsigned char)bytes[i]);
 }
 
 // The byte that a leading \xNN stands for, or -1. A slash is left encoded: it would be a level.

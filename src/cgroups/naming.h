@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-// Adds the bytes, with white space, control characters and all that is not UTF-8 as \xNN.
+// Adds the bytes, with white space and all that is not printable ASCII as \xNN.
 void naming_escape(struct text *out, const char *bytes, size_t length);
 // The path with systemd's \xNN decoded, as PCP's cgroup metrics have it, and then escaped. The
 // caller frees it. Two paths can have one name.

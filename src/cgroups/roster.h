@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <sys/queue.h>
 
@@ -17,7 +18,7 @@ struct cgroup {
     uint64_t ended_at; // by clock_now; 0 while it exists
     TAILQ_ENTRY(cgroup) lingering;
 
-    bool has_gained;
+    size_t gained;         // the gains from this word on are 0
     uint64_t gains[WORDS]; // its rows and those below it, until the caller takes them
 };
 

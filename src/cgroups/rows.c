@@ -22,14 +22,12 @@ static uint64_t take(__u64 *word)
     return peek(word) ? __atomic_exchange_n(word, 0, __ATOMIC_SEQ_CST) : 0;
 }
 
-static void drain(struct rows *rows, unsigned index)
+static void empty(struct rows *rows, unsigned index)
 {
     struct row *row = &rows->program->rows[index];
     uint64_t gains[WORDS];
     size_t length = 0;
 
-    if (!peek(&row->words[WORD_TIME]))
-        return;
     for (size_t word = 0; word < WORDS; word++)
         if ((gains[word] = take(&row->words[word])))
             length = word + 1;
@@ -38,9 +36,16 @@ static void drain(struct rows *rows, unsigned index)
 
         for (size_t word = 0; cgroup && word < length; word++)
             cgroup->gains[word] += gains[word];
-        if (cgroup)
-            cgroup->has_gained = true;
+        if (cgroup && cgroup->gained < length)
+            cgroup->gained = length;
     }
+}
+
+// The program adds the time last, so a row without any has nothing yet.
+static void drain(struct rows *rows, unsigned row)
+{
+    if (peek(&rows->program->rows[row].words[WORD_TIME]))
+        empty(rows, row);
 }
 
 void rows_open(struct rows *rows, const struct program *program, struct roster *roster)
@@ -56,10 +61,7 @@ void rows_open(struct rows *rows, const struct program *program, struct roster *
 // No CPU is being charged by now.
 void rows_close(struct rows *rows)
 {
-    rows_notice_spares(rows);
-    rows_settle_spares(rows);
-    for (unsigned row = FIRST_SPARE; row < rows->touched; row++)
-        memset(rows->program->rows[row].words, 0, sizeof rows->program->rows[row].words);
+    rows_drain_all(rows);
     free(rows->in_use);
     rows->in_use = NULL;
 }
@@ -96,6 +98,14 @@ void rows_drain(struct rows *rows)
         drain(rows, row);
 }
 
+void rows_drain_all(struct rows *rows)
+{
+    rows_notice_spares(rows);
+    rows_settle_spares(rows);
+    for (unsigned row = FIRST_OWN_ROW; row < rows->touched; row++)
+        empty(rows, row);
+}
+
 unsigned rows_notice_spares(struct rows *rows)
 {
     unsigned noticed = 0;
@@ -130,7 +140,7 @@ void rows_settle_spares(struct rows *rows)
                 rows->rested_at = clock_now() + REST;
         }
         if (rows->spares[i] >= SPARE_SETTLED)
-            drain(rows, FIRST_SPARE + i);
+            empty(rows, FIRST_SPARE + i);
     }
 }
 

@@ -35,6 +35,8 @@ unsigned rows_take(struct rows *rows, const uint64_t lineage[DEPTH_MAX + 1]);
 void rows_release(struct rows *rows, unsigned row);
 // Empties all but the spares.
 void rows_drain(struct rows *rows);
+// Leaves nothing in any row. A cgroup that is not in the roster yet loses its start by that.
+void rows_drain_all(struct rows *rows);
 
 // Notes which spares have been claimed. Returns how many.
 unsigned rows_notice_spares(struct rows *rows);

@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "counting/repair.h"
+#include "counting/shares.h"
 
 // pmcd drops an agent that takes 5 s to answer, and one slot can take over a second to open.
 #define REQUEST_TIME (2500 * MILLISECOND)
@@ -18,10 +19,12 @@ void counting_open(struct counting *counting, struct machine *machine, enum engi
     catalog_open(&counting->catalog);
     probe_open(&counting->probe, machine, engine);
     counting->by_cpu = alloc_zeroed((size_t)machine->cpu_limit, sizeof(struct slot *));
+    shares_open(counting);
 }
 
 void counting_close(struct counting *counting)
 {
+    shares_close(counting);
     choice_forget(&counting->memo);
     while (counting->slot_count)
         slot_destroy(counting->slots[--counting->slot_count]);
@@ -151,6 +154,7 @@ int counting_reopen(struct counting *counting, struct slot *slot, uint64_t deadl
         set_stale(counting, slot, error == -ETIME);
     }
     repair_schedule(counting, slot);
+    shares_lend(counting, slot);
     return error;
 }
 
@@ -186,6 +190,8 @@ void counting_apply(struct counting *counting, uint64_t deadline, struct setback
             break;
     if (!counting->stale_count)
         choice_forget(&counting->memo);
+    if (!setback || !setback->error)
+        shares_follow(counting, deadline);
 }
 
 static bool feeds_unwanted(const struct slot *slot)
@@ -253,6 +259,7 @@ void counting_reset(struct counting *counting, const struct wanted *resets)
         }
         slot_prune(slot);
     }
+    shares_reset(counting, resets);
 }
 
 // The kernel moves a shared unit's events when their reader CPU goes offline. They must be closed

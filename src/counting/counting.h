@@ -20,6 +20,7 @@ struct counting {
     struct slot **by_cpu; // the first of each CPU's
     size_t stale_count;
     struct memo memo;
+    struct books *books; // of the counts per cgroup
 
     // By clock_now. No slot is due earlier than these say, but none need be due then.
     uint64_t due_at;    // to be retried, or read before its counts go wrong

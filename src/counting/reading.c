@@ -2,7 +2,10 @@
 #include "counting/reading.h"
 
 #include "base/log.h"
+#include "counting/lease.h"
+#include "counting/ledger.h"
 #include "counting/repair.h"
+#include "counting/shares.h"
 #include "counting/silence.h"
 
 void reading_begin(struct counting *counting)
@@ -25,12 +28,17 @@ static bool read_within(const struct counting *counting, const struct slot *slot
     return age && slot->read_at + age > counting->round_at;
 }
 
-static void read_slot(struct counting *counting, struct slot *slot)
+static bool is_readable(const struct counting *counting, const struct slot *slot)
+{
+    return slot->meter && !slot->error && !read_within(counting, slot, slot->pmu->read_apart) &&
+           !read_within(counting, slot, counting->wanted.min_interval * MILLISECOND);
+}
+
+static void read_alone(struct counting *counting, struct slot *slot)
 {
     slot->round = counting->round;
     slot_note_outage(slot, counting->round_at);
-    if (!slot->meter || slot->error || read_within(counting, slot, slot->pmu->read_apart) ||
-        read_within(counting, slot, counting->wanted.min_interval * MILLISECOND))
+    if (!is_readable(counting, slot))
         return;
     int error = slot_read(slot, counting->round_at);
     if (error) {
@@ -42,6 +50,44 @@ static void read_slot(struct counting *counting, struct slot *slot)
     if (slot->backoff)
         log_recovery(slot);
     slot->backoff = 0;
+}
+
+static void flush(struct counting *counting, struct slot *slot)
+{
+    if (!is_readable(counting, slot))
+        return;
+    shares_lend(counting, slot);
+    slot->flushed = slot->lease && lease_flush(slot);
+}
+
+void reading_for_cgroups(struct counting *counting)
+{
+    struct books *books = counting->books;
+    uint64_t apart = counting->wanted.min_interval * MILLISECOND;
+
+    if (!books->cgroups->on || books->round == counting->round ||
+        (books->read_at && counting->round_at < books->read_at + apart))
+        return;
+    books->round = counting->round;
+    books->read_at = counting->round_at;
+    for (size_t i = 0; i < counting->slot_count; i++)
+        flush(counting, counting->slots[i]);
+    cgroups_gather(books->cgroups);
+    for (size_t i = 0; i < counting->slot_count; i++) {
+        if (counting->slots[i]->lease)
+            read_alone(counting, counting->slots[i]);
+        counting->slots[i]->flushed = false;
+    }
+    books_post(books);
+}
+
+// Under min_interval a CPU's one read must serve the cgroups too, or they might never get any.
+static void read_slot(struct counting *counting, struct slot *slot)
+{
+    if (slot->lease && counting->wanted.min_interval)
+        reading_for_cgroups(counting);
+    else
+        read_alone(counting, slot);
 }
 
 static void read_if_needed(struct counting *counting, struct slot *slot, struct event *event)

@@ -14,5 +14,8 @@ struct place {
 // Starts a round: what is asked for next is read afresh, as far as min_interval allows.
 void reading_begin(struct counting *counting);
 void reading_for_event(struct counting *counting, struct event *event, struct place place);
+// Reads every CPU and brings the cgroups' totals up to it. To share their interrupts with the CPUs'
+// own values, and never be ahead of those, it must come first in its round.
+void reading_for_cgroups(struct counting *counting);
 // Reads the slots that nobody has read for a second, so that their health is known.
 void reading_for_health(struct counting *counting);

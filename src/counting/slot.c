@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "counting/lease.h"
 
 // How far a meter's time may fall behind the clock in one step without its CPU having been away.
 #define LAG_MAX (20 * MILLISECOND)
@@ -113,6 +114,8 @@ void slot_bank(struct slot *slot)
     struct sample sample;
 
     meter_advance(slot->meter);
+    if (slot->lease)
+        lease_note_turns(slot);
     for (size_t i = 0; i < slot->open_count; i++) {
         const struct formula *formula = &slot->meter->request.entries[i].definition->formula;
         struct account *account = &slot->tallies[i].event->account;
@@ -156,8 +159,10 @@ static bool has_frozen(const struct slot *slot, uint64_t now)
 
 int slot_read(struct slot *slot, uint64_t now)
 {
-    int error = slot->meter->engine->read(slot->meter);
+    int error = slot->flushed ? 0 : slot->meter->engine->read(slot->meter);
 
+    if (slot->flushed)
+        lease_copy_readings(slot);
     if (error && error != -ENODEV)
         return error;
     slot_bank(slot);
@@ -183,6 +188,7 @@ static void retire(struct slot *slot)
         slot_note_outage(slot, now);
         return;
     }
+    lease_end(slot);
     int error = slot_read(slot, now);
     // A passing failure must not cost all that was counted since the last fetch.
     if (error && error != -ENODEV && error != -ENOSPC)
@@ -213,6 +219,7 @@ static void install(struct slot *slot, struct meter *meter, const struct plan *p
 int slot_open(struct slot *slot, const struct plan *plan, const struct policy *policy,
               struct memo *memo)
 {
+    lease_end(slot);
     struct meter *fresh =
         slot->error ? NULL : choice_take_over(slot->meter, &plan->request, policy);
     int error = 0;

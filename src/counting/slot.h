@@ -22,6 +22,10 @@ struct slot {
     uint64_t read_at; // by clock_now: up to when its time is accounted for
     uint64_t round;   // in which it was last asked for
 
+    struct lease *lease; // NULL unless its counts are being divided among cgroups
+    int lease_error;     // why it got none when last tried
+    bool flushed;        // whether the next read can take the readings from the lease
+
     bool stale;    // whether it has yet to follow what is wanted
     bool outdated; // whether its meter counts with settings that no longer hold
     bool undoing;  // whether what it counts of unwanted events is to be dropped

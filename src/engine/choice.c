@@ -39,6 +39,10 @@ void choice_forget(struct memo *memo)
 
 void choice_close(struct meter *meter)
 {
+    // Held counters outlive their descriptors, and would keep the PMU from whoever comes next.
+    for (size_t i = 0; meter_is_held(meter) && i < meter->group_count; i++)
+        if (meter->groups[i].hardware)
+            syscall_stop(meter->counters[meter->groups[i].first].fd);
     meter->engine->close(meter);
     meter_destroy(meter);
 }
@@ -213,6 +217,9 @@ struct meter *choice_take_over(struct meter *old, const struct request *request,
                                const struct policy *policy)
 {
     if (!old || !old->anchored || request_has_hardware(request) || papi_will_do(request, policy))
+        return NULL;
+    // With other settings no counter can stay on, and held ones cannot leave.
+    if (meter_is_held(old) && !site_equal(&old->request.site, &request->site))
         return NULL;
     struct meter *fresh = meter_create_anchored(request, old);
     fresh->engine = old->engine;

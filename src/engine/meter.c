@@ -70,8 +70,8 @@ static void fill_group(struct meter *meter, const uint16_t *layout, size_t group
         }
 }
 
-// With room for the counters and an anchor, but none laid out.
-static struct meter *allocate(const struct request *request, const uint16_t *layout)
+// With room for the counters and `extra` more, but none laid out.
+static struct meter *allocate(const struct request *request, const uint16_t *layout, size_t extra)
 {
     struct meter *meter = alloc_zeroed(1, sizeof *meter);
     size_t terms = 0;
@@ -83,7 +83,7 @@ static struct meter *allocate(const struct request *request, const uint16_t *lay
         if (layout && layout[i] >= meter->group_count)
             meter->group_count = layout[i] + 1U;
     }
-    meter->counters = alloc_zeroed(terms + 1, sizeof *meter->counters);
+    meter->counters = alloc_zeroed(terms + extra, sizeof *meter->counters);
     meter->groups = alloc_zeroed(meter->group_count, sizeof *meter->groups);
     meter->placements = alloc_zeroed(request->count, sizeof *meter->placements);
     return meter;
@@ -91,7 +91,7 @@ static struct meter *allocate(const struct request *request, const uint16_t *lay
 
 struct meter *meter_create(const struct request *request, const uint16_t *layout)
 {
-    struct meter *meter = allocate(request, layout);
+    struct meter *meter = allocate(request, layout, 0);
 
     for (size_t i = 0; i < meter->group_count; i++) {
         struct group *group = &meter->groups[i];
@@ -105,18 +105,36 @@ struct meter *meter_create(const struct request *request, const uint16_t *layout
     return meter;
 }
 
+bool meter_is_held(const struct meter *meter)
+{
+    return meter->held_until && clock_now() < meter->held_until;
+}
+
+// A held counter would leave its group at some unknown time after it was closed, and a read of the
+// group could not be understood meanwhile. So it stays, unread, until it is wanted again.
+static const struct native *keep_unwanted(struct meter *meter, const struct meter *old, size_t i)
+{
+    if (!meter->unwanted)
+        meter->unwanted = alloc_zeroed(old->counter_count, sizeof *meter->unwanted);
+    meter->unwanted[i].encoding = old->counters[i].native->encoding;
+    return &meter->unwanted[i];
+}
+
 struct meter *meter_create_anchored(const struct request *request, const struct meter *old)
 {
-    struct meter *meter = allocate(request, NULL);
+    struct meter *meter = allocate(request, NULL, old ? old->counter_count : 1);
     bool may_keep = old && site_equal(&old->request.site, &request->site);
 
     assert(!request_has_hardware(request) && (!old || old->anchored));
     meter->anchored = true;
+    meter->held_until = old ? old->held_until : 0;
     meter->counters[counter_for(meter, meter->groups, &meter_dummy)].fd =
         old ? old->counters[0].fd : -1;
     for (size_t i = 1; may_keep && i < old->counter_count; i++) {
         const struct native *native = request_find(request, &old->counters[i].native->encoding);
 
+        if (!native && meter_is_held(old))
+            native = keep_unwanted(meter, old, i);
         if (native)
             meter->counters[counter_for(meter, meter->groups, native)].fd = old->counters[i].fd;
     }
@@ -129,6 +147,7 @@ void meter_destroy(struct meter *meter)
     squeeze_clear(&meter->squeeze);
     free(meter->request.entries);
     free(meter->counters);
+    free(meter->unwanted);
     free(meter->groups);
     free(meter->placements);
     free(meter);

@@ -48,6 +48,10 @@ struct meter {
     struct rotation rotation;
     struct squeeze squeeze; // why its groups are smaller than they could be
 
+    // By clock_now. Until then BPF may hold the counters, so that closing does not end them.
+    uint64_t held_until;
+    struct native *unwanted; // of the counters that stay in an anchored group for that reason
+
     struct {
         int handle;
         uint64_t started;       // by clock_now
@@ -73,6 +77,7 @@ struct meter *meter_create(const struct request *request, const uint16_t *layout
 // can stay on come first, in its order and with its descriptors.
 struct meter *meter_create_anchored(const struct request *request, const struct meter *old);
 void meter_destroy(struct meter *meter);
+bool meter_is_held(const struct meter *meter);
 
 // Ends a step at the latest readings.
 void meter_advance(struct meter *meter);

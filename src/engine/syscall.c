@@ -118,6 +118,11 @@ int syscall_start(int leader)
     return ioctl(leader, PERF_EVENT_IOC_ENABLE, 0) < 0 ? -errno : 0;
 }
 
+void syscall_stop(int leader)
+{
+    ioctl(leader, PERF_EVENT_IOC_DISABLE, PERF_IOC_FLAG_GROUP);
+}
+
 uint64_t syscall_id(int fd)
 {
     uint64_t id;

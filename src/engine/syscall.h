@@ -31,6 +31,8 @@ int syscall_join_group(const struct site *site, int leader, struct counter *memb
 int syscall_admit_members(const struct site *site, int leader);
 void syscall_close_group(struct counter *counters, size_t size);
 int syscall_start(int leader);
+// Stops the members too.
+void syscall_stop(int leader);
 // A number that is higher for each event opened later; 0 if the descriptor is no event.
 uint64_t syscall_id(int fd);
 // Fails with -ENOSPC for a pinned group that is not on the PMU, and -EIO for a malformed answer.

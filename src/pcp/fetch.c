@@ -118,6 +118,17 @@ static void read_for(struct walk walk)
             reading_for_event(counting, subject.event, subject.place);
 }
 
+static bool any_is_of_cgroups(int count, const pmID *pmids)
+{
+    for (int i = 0; agent.instances.indoms[INDOM_CGROUP].it_numinst && i < count; i++) {
+        const struct metric *metric = metrics_find(pmids[i]);
+
+        if (metric && metric->reads == READS_CGROUPS)
+            return true;
+    }
+    return false;
+}
+
 static pmValueSet *answer(pmID pmid, struct walk walk)
 {
     size_t head = sizeof(pmValueSet) + walk.count * sizeof(pmValue);
@@ -142,6 +153,8 @@ int fetch_metrics(int count, pmID *pmids, pmdaResult **result, pmdaExt *pmda)
         agent.result_room = count;
     }
     reading_begin(counting);
+    if (any_is_of_cgroups(count, pmids))
+        reading_for_cgroups(counting);
     for (int i = 0; i < count; i++)
         read_for(walk_begin(pmids[i], pmda->e_prof));
     pmValueSet **sets = agent.result->vset;

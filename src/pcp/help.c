@@ -26,6 +26,8 @@ static const char *place_of(const struct metric *metric, const struct event *eve
 {
     if (metric->indom == INDOM_CPU)
         return "per CPU";
+    if (metric->indom == INDOM_CGROUP)
+        return "per cgroup";
     if (metric->indom == INDOM_SOCKET)
         return "per socket";
     if (event->kind == EVENT_PORTABLE && portable_numbered(event->id)->places & PER_SOCKET)
@@ -59,6 +61,8 @@ static void describe_event(const struct metric *metric, struct event *event, boo
     text_add(out, ".\n");
     if (!is_preset)
         describe_portable(event, out);
+    if (metric->indom == INDOM_CGROUP)
+        text_add(out, "Each cgroup that matches papi.control.cgroups includes all below it.\n");
     text_add(out,
              "It has a value only while it is counting: pmstore papi.control.enable %s%s\n"
              "On this machine: ",

@@ -2,6 +2,9 @@
 #include "pcp/instances.h"
 
 #include "base/alloc.h"
+#include "cgroups/roster.h"
+#include "counting/shares.h"
+#include "pcp/ids.h"
 
 // In the domain of events a preset's id is its number, and the others' ids start here.
 static const unsigned first_ids[] = {
@@ -14,6 +17,8 @@ static unsigned id_of(int serial, struct subject subject)
 {
     unsigned place = (unsigned)(subject.place.cpu >= 0 ? subject.place.cpu : subject.place.socket);
 
+    if (subject.cgroup)
+        return 0; // until the whole domain is known
     if (!subject.event)
         return place;
     if (serial == INDOM_EVENT)
@@ -29,19 +34,21 @@ static char *name_of(struct subject subject)
 
     if (subject.event)
         text_add(&name, "%s", subject.event->name);
-    if (subject.place.cpu >= 0 || subject.place.socket >= 0)
+    if (subject.place.cpu >= 0 || subject.place.socket >= 0 || subject.cgroup)
         text_separate(&name, "::");
-    if (subject.place.cpu >= 0)
+    if (subject.cgroup)
+        text_add_bytes(&name, subject.cgroup->name, strlen(subject.cgroup->name));
+    else if (subject.place.cpu >= 0)
         text_add(&name, "cpu%d", subject.place.cpu);
     else if (subject.place.socket >= 0)
         text_add(&name, "socket%d", subject.place.socket);
     return text_take(&name);
 }
 
-static void add(struct instances *instances, int serial, struct event *event, struct place place)
+static void add_subject(struct instances *instances, int serial, struct subject subject)
 {
     pmdaIndom *indom = &instances->indoms[serial];
-    struct subject subject = {event, place}, **subjects = &instances->subjects[serial];
+    struct subject **subjects = &instances->subjects[serial];
     size_t count = (size_t)indom->it_numinst++;
 
     if ((count & (count - 1)) == 0) {
@@ -52,15 +59,23 @@ static void add(struct instances *instances, int serial, struct event *event, st
     (*subjects)[count] = subject;
 }
 
-static void empty(struct instances *instances, int serial)
+static void add(struct instances *instances, int serial, struct event *event, struct place place)
 {
-    pmdaIndom *indom = &instances->indoms[serial];
+    add_subject(instances, serial, (struct subject){event, place, NULL});
+}
 
+static void free_names(pmdaIndom *indom)
+{
     while (indom->it_numinst)
         free(indom->it_set[--indom->it_numinst].i_name);
     free(indom->it_set);
-    free(instances->subjects[serial]);
     indom->it_set = NULL;
+}
+
+static void empty(struct instances *instances, int serial)
+{
+    free_names(&instances->indoms[serial]);
+    free(instances->subjects[serial]);
     instances->subjects[serial] = NULL;
 }
 
@@ -119,6 +134,52 @@ static void list_events(struct instances *instances, const struct counting *coun
     }
 }
 
+static int compare_cgroups(const void *a, const void *b)
+{
+    return strcmp((*(struct cgroup *const *)a)->name, (*(struct cgroup *const *)b)->name);
+}
+
+// In the order of their names, and then NULL. The caller frees the array.
+static struct cgroup **sorted_cgroups(const struct roster *roster)
+{
+    struct cgroup **cgroups = alloc_zeroed(roster->count + 1, sizeof(struct cgroup *));
+    size_t count = 0;
+
+    for (unsigned seat = 0; seat < roster->seats_used; seat++)
+        if (roster->seats[seat])
+            cgroups[count++] = roster->seats[seat];
+    qsort(cgroups, count, sizeof(struct cgroup *), compare_cgroups);
+    return cgroups;
+}
+
+static void add_cgroups(struct instances *instances, int serial, struct event *event,
+                        struct cgroup *const *cgroups)
+{
+    for (; *cgroups; cgroups++)
+        add_subject(instances, serial, (struct subject){event, WHOLE_MACHINE, *cgroups});
+}
+
+static void list_cgroups(struct instances *instances, const struct counting *counting, int serial)
+{
+    struct cgroup **cgroups = sorted_cgroups(shares_roster(counting));
+    pmdaIndom *indom = &instances->indoms[serial], before = *indom;
+
+    *indom = (pmdaIndom){.it_indom = before.it_indom};
+    empty(instances, serial);
+    if (serial == INDOM_CGROUP)
+        add_cgroups(instances, serial, NULL, cgroups);
+    for (size_t i = 0; *cgroups && serial == INDOM_NATIVE_CGROUP && i < counting->wanted.count;
+         i++) {
+        struct event *event = counting->wanted.wishes[i].event;
+
+        if (event->kind == EVENT_NATIVE && shares_apply_to(counting, event))
+            add_cgroups(instances, serial, event, cgroups);
+    }
+    ids_assign(indom, &before, &instances->rehashes);
+    free_names(&before);
+    free(cgroups);
+}
+
 void instances_open(struct instances *instances)
 {
     *instances = (struct instances){.machine_revision = UINT_MAX};
@@ -129,11 +190,18 @@ void instances_open(struct instances *instances)
 void instances_refresh(struct instances *instances, struct counting *counting)
 {
     bool machine_changed = instances->machine_revision != counting->machine->revision;
+    bool events_changed = machine_changed || instances->counting_revision != counting->revision;
+    bool roster_changed = instances->roster_revision != shares_roster(counting)->revision;
 
     if (machine_changed)
         list_machine(instances, counting->machine);
-    if (machine_changed || instances->counting_revision != counting->revision)
+    if (events_changed)
         list_events(instances, counting);
+    if (roster_changed)
+        list_cgroups(instances, counting, INDOM_CGROUP);
+    if (roster_changed || events_changed)
+        list_cgroups(instances, counting, INDOM_NATIVE_CGROUP);
+    instances->roster_revision = shares_roster(counting)->revision;
     instances->machine_revision = counting->machine->revision;
     instances->counting_revision = counting->revision;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The instance domains of CPUs, sockets and events, and the way from an instance back to those.
+// The instance domains of CPUs, sockets, cgroups and events, and the way back from an instance.
 #pragma once
 
 #include "counting/reading.h"
@@ -13,24 +13,28 @@ enum {
     INDOM_EVENT,
     INDOM_SOCKET,
     INDOM_NATIVE_SOCKET,
+    INDOM_CGROUP,
+    INDOM_NATIVE_CGROUP,
     INDOM_COUNT
 };
 
 // What an instance stands for.
 struct subject {
-    struct event *event; // NULL for a CPU or a socket
+    struct event *event; // NULL for a CPU, a socket or a cgroup
     struct place place;
+    const struct cgroup *cgroup; // or NULL
 };
 
 struct instances {
     pmdaIndom indoms[INDOM_COUNT];
-    struct subject *subjects[INDOM_COUNT];        // in the order of each domain's instances
-    unsigned machine_revision, counting_revision; // that they show
+    struct subject *subjects[INDOM_COUNT]; // in the order of each domain's instances
+    unsigned machine_revision, counting_revision, roster_revision; // that they show
+    unsigned rehashes; // the most that an id of a cgroup has needed
     int last_found;
 };
 
 void instances_open(struct instances *instances);
-// Rebuilds the domains that a change of the machine or of the selection has outdated.
+// Rebuilds the domains that a change of the machine, the selection or the cgroups has outdated.
 void instances_refresh(struct instances *instances, struct counting *counting);
 // NULL if there is no such instance.
 const struct subject *instances_subject(struct instances *instances, pmInDom indom, int id);

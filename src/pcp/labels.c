@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "pcp/labels.h"
 
+#include "cgroups/naming.h"
+#include "cgroups/roster.h"
 #include "pcp/agent.h"
 
 static void add_number(struct text *json, const char *name, int number)
@@ -30,6 +32,8 @@ int labels_of_instance(pmInDom indom, unsigned instance, pmLabelSet **labels)
         add_number(&json, "numa_node", place.numa_node);
     }
     add_number(&json, "socket", subject->place.socket);
+    if (subject->cgroup)
+        naming_labels(&json, subject->cgroup->path, subject->cgroup->name);
     int count = json.length ? pmdaAddLabels(labels, "{%s}", text_string(&json)) : 0;
     text_free(&json);
     return count;

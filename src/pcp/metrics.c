@@ -5,6 +5,7 @@
 
 #define COUNTER PM_TYPE_U64, PM_SEM_COUNTER
 #define COUNT(indom) COUNTER, UNIT_COUNT, indom, READS_EVENT, value_count, NULL
+#define SHARE(indom) COUNTER, UNIT_COUNT, indom, READS_CGROUPS, value_share, NULL
 #define STRING(semantics) PM_TYPE_STRING, PM_SEM_##semantics, UNIT_NONE
 #define NUMBER(semantics) PM_TYPE_U32, PM_SEM_##semantics
 #define SINGLE PM_INDOM_NULL
@@ -20,6 +21,14 @@ static const struct metric metrics[] = {
     {"native.total", CLUSTER_NATIVE, 0, COUNT(INDOM_NATIVE)},
     {"native.percpu", CLUSTER_NATIVE, 1, COUNT(INDOM_NATIVE_CPU)},
     {"native.persocket", CLUSTER_NATIVE, 2, COUNT(INDOM_NATIVE_SOCKET)},
+
+    {NULL, CLUSTER_PRESET_PERCGROUP, 0, SHARE(INDOM_CGROUP)},
+    {NULL, CLUSTER_PORTABLE_PERCGROUP, 0, SHARE(INDOM_CGROUP)},
+    {"native.percgroup", CLUSTER_NATIVE, 3, SHARE(INDOM_NATIVE_CGROUP)},
+    {"cgroup.time", CLUSTER_CGROUP, 0, COUNTER, UNIT_NANOSECONDS, INDOM_CGROUP,
+     READS_CGROUPS, value_cgroup_time, NULL},
+    {"cgroup.ended", CLUSTER_CGROUP, 1, NUMBER(INSTANT), UNIT_NONE, INDOM_CGROUP,
+     READS_CGROUPS, value_cgroup_ended, NULL},
 
     {"control.enable", CLUSTER_CONTROL, 0, STRING(INSTANT), SINGLE,
      READS_NOTHING, value_selection, change_enable},
@@ -39,6 +48,8 @@ static const struct metric metrics[] = {
      READS_NOTHING, value_error, NULL},
     {"control.state", CLUSTER_CONTROL, 9, NUMBER(INSTANT), UNIT_NONE, SINGLE,
      READS_HEALTH, value_state, NULL},
+    {"control.cgroups", CLUSTER_CONTROL, 10, STRING(INSTANT), SINGLE,
+     READS_NOTHING, value_patterns, change_cgroups},
     {"control.guests", CLUSTER_CONTROL, 11, NUMBER(INSTANT), UNIT_NONE, SINGLE,
      READS_NOTHING, value_guests, change_guests},
     {"control.reload", CLUSTER_CONTROL, 12, NUMBER(INSTANT), UNIT_NONE, SINGLE,
@@ -84,13 +95,16 @@ static const pmUnits units[] = {
 
 static bool is_of_presets(const struct metric *metric)
 {
-    return metric->cluster == CLUSTER_PRESET || metric->cluster == CLUSTER_PRESET_PERCPU;
+    return metric->cluster == CLUSTER_PRESET || metric->cluster == CLUSTER_PRESET_PERCPU ||
+           metric->cluster == CLUSTER_PRESET_PERCGROUP;
 }
 
 static unsigned place_of(const struct metric *metric)
 {
     if (metric->indom == SINGLE)
         return PER_CPU | PER_SOCKET;
+    if (metric->indom == INDOM_CGROUP)
+        return PER_CGROUP;
     return metric->indom == INDOM_CPU ? PER_CPU : PER_SOCKET;
 }
 

@@ -15,6 +15,9 @@ enum {
     CLUSTER_PORTABLE,
     CLUSTER_PORTABLE_PERCPU,
     CLUSTER_PORTABLE_PERSOCKET,
+    CLUSTER_PRESET_PERCGROUP,
+    CLUSTER_PORTABLE_PERCGROUP,
+    CLUSTER_CGROUP,
 };
 
 // A number arrives in decimal.
@@ -23,7 +26,7 @@ typedef int metric_setter(struct change *change, const char *value, struct text 
 enum unit { UNIT_NONE, UNIT_COUNT, UNIT_BYTES, UNIT_SECONDS, UNIT_NANOSECONDS };
 
 // What must be read before a metric has its value.
-enum reads { READS_NOTHING, READS_EVENT, READS_HEALTH };
+enum reads { READS_NOTHING, READS_EVENT, READS_HEALTH, READS_CGROUPS };
 
 // A row without a name stands for a whole cluster: a metric for each preset, or for each portable
 // event that has values in its instance domain.

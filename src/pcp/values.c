@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "pcp/values.h"
 
+#include "counting/shares.h"
 #include "counting/totals.h"
 #include "events/library.h"
 #include "pcp/agent.h"
@@ -30,6 +31,26 @@ static bool give_string(struct value *value, const char *string)
 bool value_count(struct subject subject, struct value *value)
 {
     return totals_count(counting(), subject.event, subject.place, &value->number);
+}
+
+bool value_share(struct subject subject, struct value *value)
+{
+    return shares_count(counting(), subject.event, subject.cgroup, &value->number);
+}
+
+bool value_cgroup_time(struct subject subject, struct value *value)
+{
+    return shares_time(counting(), subject.cgroup, &value->number);
+}
+
+bool value_cgroup_ended(struct subject subject, struct value *value)
+{
+    return give_number(value, shares_ended(counting(), subject.cgroup));
+}
+
+bool value_patterns(NO_SUBJECT, struct value *value)
+{
+    return give_string(value, counting()->wanted.cgroups ? counting()->wanted.cgroups : "");
 }
 
 bool value_selection(NO_SUBJECT, struct value *value)

@@ -38,6 +38,7 @@ struct event {
     struct support *supports;
     size_t support_count, pmus_seen;
     struct account account;
+    struct shares *shares; // its totals by cgroup, in one block; NULL if it has none
 };
 
 struct catalog {

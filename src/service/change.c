@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/word.h"
 #include "cgroups/patterns.h"
+#include "counting/shares.h"
 #include "selection/resolve.h"
 #include "service/limits.h"
 
@@ -269,6 +270,8 @@ int change_cgroups(struct change *change, const char *patterns, struct text *why
     struct text clean = {0};
     int error = patterns_clean(patterns, &clean, why);
 
+    if (!error && clean.length)
+        error = shares_usable(change->counting, why);
     change->edits = true;
     wanted_set_cgroups(&change->draft, clean.bytes);
     text_free(&clean);

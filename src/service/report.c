@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "counting/health.h"
+#include "counting/shares.h"
 #include "engine/cause.h"
 #include "events/library.h"
 #include "service/findings.h"
@@ -14,7 +15,8 @@ enum report_state report_state(struct service *service)
 {
     if (service->counting.wanted.pause.seconds)
         return STATE_PAUSED;
-    if (findings_degraded(service) || health_degraded(&service->counting))
+    if (findings_degraded(service) || health_degraded(&service->counting) ||
+        shares_degraded(&service->counting))
         return STATE_DEGRADED;
     return service->counting.wanted.count ? STATE_RUNNING : STATE_STOPPED;
 }
@@ -94,4 +96,5 @@ void report_faults(struct service *service, const char *separator, struct text *
 {
     findings_faults(service, separator, out);
     health_report(&service->counting, separator, out);
+    shares_report(&service->counting, separator, out);
 }

@@ -10,7 +10,7 @@
 #include "service/skipped.h"
 
 // The descriptors that the service waits on.
-enum service_source { SOURCE_HOTPLUG, SOURCE_SIGHUP, SOURCE_SAVE, SERVICE_SOURCES };
+enum service_source { SOURCE_HOTPLUG, SOURCE_SIGHUP, SOURCE_SAVE, SOURCE_CGROUPS, SERVICE_SOURCES };
 
 struct service {
     const char *config_path;

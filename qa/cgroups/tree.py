@@ -1,0 +1,53 @@
+"""A cgroup v2 tree of the caller's own, and processes in it."""
+import os
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+
+def mount_point() -> Path | None:
+    for line in Path("/proc/self/mounts").read_text().splitlines():
+        _, point, kind, options = line.split()[:4]
+        if kind == "cgroup2" and "rw" in options.split(","):
+            return Path(point)
+    return None
+
+
+class Tree:
+    """Paths are relative to its top. `name` is the top's own, from the root."""
+
+    def __init__(self, mount: Path) -> None:
+        self.top = Path(tempfile.mkdtemp(prefix="pmdapapi-", dir=mount))
+        self.top.chmod(0o755)
+        self.name = f"/{self.top.name}"
+        self.processes: list[subprocess.Popen[bytes]] = []
+
+    def make(self, *paths: str) -> None:
+        for path in paths:
+            (self.top / path).mkdir(parents=True)
+
+    def remove(self, *paths: str) -> None:
+        for path in paths:
+            (self.top / path).rmdir()
+
+    def spawn(self, path: str, *command: object) -> "subprocess.Popen[bytes]":
+        self.processes.append(subprocess.Popen(
+            ["sh", "-c", 'echo $$ >"$0" && exec "$@"', self.top / path / "cgroup.procs", *map(str, command)]))
+        return self.processes[-1]
+
+    def run(self, path: str, *command: object) -> None:
+        assert self.spawn(path, *command).wait() == 0
+
+    def usage(self, path: str) -> int:
+        """The CPU time that the scheduler has accounted to the cgroup, in nanoseconds."""
+        return 1000 * int((self.top / path / "cpu.stat").read_text().split()[1])
+
+    def close(self) -> None:
+        for process in self.processes:
+            process.kill()
+            process.wait()
+        for directory, _, _ in os.walk(self.top, topdown=False):
+            while "populated 1" in Path(directory, "cgroup.events").read_text():
+                time.sleep(0.01)
+            os.rmdir(directory)

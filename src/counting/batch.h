@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Estimates what a group that takes turns on the counters would have counted in one cgroup.
+// Pure arithmetic.
+//
+// The CPU's own scale would not do. The scheduler and the rotation both follow the tick, so one of
+// two neighbours can get every turn of a group. A cgroup is therefore scaled by its own times, in
+// batches that have enough running time, however many fetches that takes.
+#pragma once
+
+#include <stddef.h>
+
+#include "engine/estimate.h"
+
+// Zeroed, it is that of a cgroup that has not run yet.
+struct batch {
+    struct times times;
+    struct {
+        uint64_t counted;
+        uint64_t shown; // the estimate so far; after a batch, by how much that was too high
+    } counters[];
+};
+
+// What the cgroup did since the last call.
+struct batch_step {
+    struct times times;
+    struct rotation rotation;
+    bool cut; // the group has starved on some CPU, or is closed: no time may be carried over
+    size_t size;
+    uint64_t *counts; // as counted; replaced by what the estimates have grown
+};
+
+size_t batch_size(size_t counters);
+void batch_advance(struct batch *batch, const struct batch_step *step);
