@@ -24,6 +24,16 @@ static void store(struct meter *meter, struct group *group, const struct group_v
         meter->counters[group->first + i].reading = values->values[i];
 }
 
+// A shared unit's group that has moved to another CPU, and then lost that too, keeps its size on
+// most kernels. Each former member then reads 0.
+static bool has_hollow_member(const struct counter *counters, const struct group_values *values)
+{
+    for (size_t i = 1; i < values->size; i++)
+        if (counters[i].reading && !values->values[i])
+            return true;
+    return false;
+}
+
 static int read_group(struct meter *meter, struct group *group)
 {
     const struct counter *counters = &meter->counters[group->first];
@@ -33,9 +43,10 @@ static int read_group(struct meter *meter, struct group *group)
     if (error)
         return error;
     // Going offline dissolves a group: the leader is left alone, and each keeps its last value.
-    bool dissolved = values.size != group->size;
-    if (dissolved &&
-        (values.size != 1 || !syscall_read_members(counters, group->size, values.values)))
+    if (values.size != group->size && values.size != 1)
+        return -EIO;
+    bool dissolved = values.size != group->size || has_hollow_member(counters, &values);
+    if (dissolved && !syscall_read_members(counters, group->size, values.values))
         return -EIO;
     store(meter, group, &values);
     return dissolved ? -ENODEV : 0;
