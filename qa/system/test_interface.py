@@ -1,9 +1,10 @@
 """What users' archives and scripts depend on: names, PMIDs, types, instances, selections."""
 import re
+from pathlib import Path
 
 import pytest
 
-from harness import BUILD, PRESETS, TOP, parse_pminfo, run
+from harness import BUILD, PRESETS, TOP, parse_pminfo, run, wait_for
 
 FAULTS = "perf::page-faults"
 
@@ -143,3 +144,15 @@ def test_the_command_line():
     for wrong, cause in (("--bogus", "unrecognized option"), ("stray", 'unexpected argument "stray"')):
         done = run(BUILD / "pmdapapi", wrong, check=False)
         assert done.returncode == 2 and cause in done.stderr
+
+
+def test_the_time_stamp_counter_agrees_with_perf(start):
+    if not Path("/sys/bus/event_source/devices/msr/events/tsc").exists():
+        pytest.skip("this kernel has no msr/tsc")
+    stack = start("enable = msr/tsc/")
+    wait_for(lambda: stack.get("native.total"), "a value")
+    before = stack.fetch("native.total", "event.time_enabled")
+    count, _, _, time, *_ = run("perf", "stat", "-a", "-x,", "-e", "msr/tsc/", "sleep", 0.5).stderr.split(",")
+    after = stack.fetch("native.total", "event.time_enabled")
+    ticks, nanoseconds = (sum(last.values()) - sum(first.values()) for first, last in zip(before, after))
+    assert ticks / nanoseconds == pytest.approx(int(count) / int(time), rel=0.01)
