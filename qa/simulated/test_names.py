@@ -6,7 +6,7 @@ import pytest
 
 from harness import reference
 from harness.names import code_of, perf_attributes, spell
-from harness.sim import CYCLES, FAULTS, INSTRUCTIONS, PMU_DIR, RAW
+from harness.sim import ATOM, CYCLES, FAULTS, INSTRUCTIONS, PMU_DIR, RAW
 from harness.units import BOX, Unit
 
 FIELD_NAMES = "event umask edge thresh filter_tid chip mode opc".split()
@@ -193,6 +193,19 @@ def test_braces_are_all_or_nothing_and_read_back(simulate):
     totals = stack.get("native.total")
     assert (totals["perf::cpu-cycles:u:k"], totals["perf::instructions:u"]) == (
         2 * sim.rate(CYCLES, 0), 2 * sim.rate(INSTRUCTIONS, 0, "user"))
+
+
+def test_perfs_syntax_names_one_kind_of_core(simulate):
+    sim, stack = simulate(table=None, processor="adl", atoms=[2, 3])
+    stack.store(enable="cpu_core/cycles/ cpu_atom/LLC-misses/ cpu_atom/r1c2/u {br_inst_retired.far_branch,instructions}")
+    selection = stack.get("control.enable")
+    stack.store(disable="all", enable=selection)
+    assert stack.get("control.enable") == selection and sim.misplaced == 0
+    assert stack.get("event.cpus") == {
+        "cpu_core/cpu-cycles/": 2, "cpu_atom/llc-load-misses/": 2, "cpu_atom/config=0x1c2/u": 2, "perf::instructions": 4,
+        "cpu_core/name=br_inst_retired.far_branch,event=0xc4,umask=0x40/": 2,
+        "cpu_atom/name=br_inst_retired.far_branch,event=0xc4,umask=0xbf/": 2}
+    assert f"config {ATOM << 32 | 0x10002:#x}" in stack.get("event.definition")["cpu_atom/llc-load-misses/"]
 
 
 def test_a_portable_events_metric_selects_its_group(simulate):

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "events/terms.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -345,6 +346,7 @@ static char *standard_form(struct draft *draft)
         text_add(&form, "name=%s,", text_string(label));
     if (draft->knower == FROM_SYSFS)
         text_add(&form, "%s,", text_string(&draft->named));
+    assert(draft->terms);
     qsort(draft->terms, draft->count, sizeof *draft->terms, by_place);
     for (size_t i = 0; i < draft->count; i++) {
         const struct term *term = &draft->terms[i];
