@@ -153,3 +153,16 @@ def test_check_tells_what_the_config_gives(machine, config, says):
     sim = machine(counters=2)
     (sim.dir / "papi.conf").write_text(config)
     assert says in sim.run("--check", "-c", sim.dir / "papi.conf", check=False).stdout
+
+
+@pytest.mark.parametrize("unclosed", ["{cs", "cpu/event=1"])
+def test_an_unclosed_item_does_not_swallow_others_in_the_state_file(machine, start, unclosed):
+    sim = machine()
+    sim.command("open_error", -1, errno.EBUSY)
+    stack = start(f"enable = {unclosed}\nenable = cpu/event=0x51/ {{cs,faults}} TOT_INS\n", env=sim.env)
+    stack.store(domain="user")
+    stack.stop()
+    sim.command("open_error", -1, 0)
+    stack.start()
+    assert len(stack.get("control.enable").split()) == 3
+    assert f"line 1: {unclosed}: " in stack.get("available.diagnosis")

@@ -162,6 +162,12 @@ def test_a_bundle_that_cannot_be_on_the_counters_at_once_is_refused(simulate):
     assert "counters" in stack.refused(enable="{r1003,r1004}")
 
 
+def test_bundles_do_not_merge_into_more_than_braces_can_hold(simulate):
+    sim, stack = simulate(cpus=1)
+    names = [f"r{0x1000 + number:x}" for number in range(65)]
+    assert "at most 64" in stack.refused(enable=f"{{{','.join(names[:64])}}} {{{','.join(names[63:])}}}")
+
+
 def test_codes_from_perfs_tables_are_not_counted_on_another_processor(simulate, machine):
     sim, stack = simulate("enable = cs", processor="zen3", table=None)
     stack.store(enable="cpu/name=ex_ret_instr,event=0xc0/")

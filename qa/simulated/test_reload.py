@@ -132,3 +132,13 @@ def test_only_a_1_by_itself_reloads(simulate):
     assert "by itself" in stack.refused(disable="all", reload=1)
     stack.store(reload=0)
     assert stack.get("control.enable") == ""
+
+
+def test_a_config_that_only_root_may_read_holds_until_it_changes(simulate):
+    sim, stack = simulate("enable = TOT_INS\n")
+    stack.config_path.chmod(0o600)
+    stack.restart()
+    reload(stack)
+    assert stack.get("control.state") == 1 and "papi.conf" not in stack.get("available.diagnosis")
+    stack.config_path.write_text("enable = TOT_CYC cs\n")
+    assert "a reload would stop all counting" in stack.get("available.diagnosis")

@@ -33,12 +33,10 @@ TEST(files_as_people_save_them_read_like_the_clean_one)
         "enable = a b\nmultiplex = 0\ndomain = user\ncpus = 0-1,8\nengine = perf\n",
         "enable = a b\r\nmultiplex = 0\r\ndomain = user\r\ncpus = 0-1,8\r\nengine = perf\r\n",
         "enable = a b\rmultiplex = 0\rdomain = user\rcpus = 0-1,8\rengine = perf",
-        ("\xef\xbb\xbf"
-         "enable=a b\nmultiplex=0\ndomain=user\ncpus=0-1,8\nengine=perf"),
+        "\ufeffenable=a b\nmultiplex=0\ndomain=user\ncpus=0-1,8\nengine=perf",
         "\tenable\t=\ta b\t\nmultiplex\t= 0\n\n\n domain = user \ncpus = 0-1, 8\nengine = perf\n",
         "enable = \"a b\"\nmultiplex = '0'\ndomain = \"user\"\ncpus = '0-1,8'\nengine = \"perf\"",
-        "enable\u00a0=\u00a0a b\nmultiplex = 0\u00a0\ndomain = user\n\u00a0cpus = 0-1,8\nengine = "
-        "perf",
+        "enable=\u00a0a b\nmultiplex=0\u00a0\ndomain=user\n\u00a0cpus=0-1,8\nengine=perf",
         "ENABLE = a b\nMultiplex = 0\nDomain = USER\nCPUs = 0-1,8\nEngine = Perf\n",
         "enable = a b # it's ours\nmultiplex = 0#x\ndomain = user\ncpus = 0-1,8\nengine = perf #",
     };

@@ -6,6 +6,8 @@
 #include "selection/catalog.h"
 
 enum { NATIVES_MAX = 256, WISHES_MAX = FIXED_EVENTS + NATIVES_MAX };
+// The most events in one pair of braces.
+enum { BUNDLE_MAX = 64 };
 
 // There is at most one for each event.
 struct wish {

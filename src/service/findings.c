@@ -54,10 +54,7 @@ void findings_faults(const struct service *service, const char *separator, struc
 void findings_notes(const struct service *service, const char *separator, struct text *out)
 {
     add_complaints(&service->counting.wanted, true, separator, out);
-    if (papiconf_outdated(&service->config, service->config_path)) {
-        text_separate(out, separator);
-        text_add(out, "papi.conf has changed since it was read; store 1 in papi.control.reload");
-    }
+    papiconf_report_change(&service->config, service->config_path, separator, out);
     if (service->config.cgroup_limit != service->cgroup_limit) {
         text_separate(out, separator);
         text_add(out, "cgroup_limit stays at %" PRIu32 " until the agent is restarted",

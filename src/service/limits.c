@@ -30,6 +30,23 @@ static int check_natives(const struct counting *counting, const struct wanted *w
     return 0;
 }
 
+// Bundles that have merged must still read back as braces that can be stored.
+static int check_bundle_sizes(const struct wanted *wanted, struct text *why)
+{
+    for (size_t i = 0; i < wanted->count; i++) {
+        size_t members = 0;
+
+        for (size_t other = i; wanted->wishes[i].bundle && other < wanted->count; other++)
+            members += wanted->wishes[other].bundle == wanted->wishes[i].bundle;
+        if (members > BUNDLE_MAX)
+            return text_fail(
+                why, -E2BIG,
+                "braces that share an event become one group, which holds at most %d events",
+                BUNDLE_MAX);
+    }
+    return 0;
+}
+
 static bool adds_natives(const struct wanted *wanted, const struct wanted *before)
 {
     for (const struct wish *wish = wanted->wishes; wish < wanted->wishes + wanted->count; wish++)
@@ -205,7 +222,8 @@ int limits_check(struct counting *counting, const struct wanted *wanted, struct 
 {
     int error = check_natives(counting, wanted, why);
 
-    if (error || (error = check_retained(counting, wanted, why)))
+    if (error || (error = check_bundle_sizes(wanted, why)) ||
+        (error = check_retained(counting, wanted, why)))
         return error;
     uint64_t needed = descriptors_needed(counting, wanted);
     if (needed > privilege_descriptors())

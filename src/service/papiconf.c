@@ -146,14 +146,25 @@ static bool same_problems(const struct config *a, const struct config *b)
     return a->problem_count == b->problem_count;
 }
 
-bool papiconf_outdated(const struct config *config, const char *path)
+bool papiconf_untouched(const struct config *config, const char *path)
+{
+    return !config->unreadable && file_stamp(path) == config->stamp;
+}
+
+void papiconf_report_change(const struct config *config, const char *path, const char *separator,
+                            struct text *out)
 {
     struct config now;
 
-    if (file_stamp(path) == config->stamp && !config->unreadable)
-        return false;
+    if (papiconf_untouched(config, path))
+        return;
     papiconf_load(&now, path);
-    bool same = papiconf_digest(&now) == papiconf_digest(config) && same_problems(&now, config);
+    if (papiconf_digest(&now) != papiconf_digest(config) || !same_problems(&now, config)) {
+        text_separate(out, separator);
+        text_add(out, "papi.conf has changed since it was read; %s",
+                 now.closed ? "a reload would stop all counting, so run pmdapapi --check, and let "
+                              "all users read the file"
+                            : "store 1 in papi.control.reload");
+    }
     config_free(&now);
-    return !same;
 }

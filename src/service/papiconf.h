@@ -9,5 +9,9 @@ void papiconf_load(struct config *config, const char *path);
 void papiconf_patterns(const struct config *config, struct text *patterns);
 // Of the values, so that comments, layout, order and letter case do not count.
 uint64_t papiconf_digest(const struct config *config);
-// Whether the file now says something else than when it was loaded.
-bool papiconf_outdated(const struct config *config, const char *path);
+// Whether the file is the very one that was loaded well, so that it need not be read. That matters
+// if only root may read it, as the agent could only at its start.
+bool papiconf_untouched(const struct config *config, const char *path);
+// If the file now says something else than when it was loaded, says so after `separator`.
+void papiconf_report_change(const struct config *config, const char *path, const char *separator,
+                            struct text *out);

@@ -93,14 +93,25 @@ void persist_close(struct persist *persist)
     text_free(&persist->loss);
 }
 
+static void add_skipped(const struct wanted *wanted, bool unclosed, struct text *selection)
+{
+    for (size_t i = 0; i < wanted->skipped_count; i++) {
+        const char *brace = strrchr(wanted->skipped[i].item, '{');
+
+        if ((brace && !strchr(brace, '}')) == unclosed)
+            selection_add(selection, wanted->skipped[i].item, NULL);
+    }
+}
+
 struct state persist_snapshot(const struct persist *persist, const struct counting *counting)
 {
     const struct wanted *wanted = &counting->wanted;
     struct text selection = {0};
 
     wanted_format(wanted, &counting->machine->allowed, &selection);
-    for (size_t i = 0; i < wanted->skipped_count; i++)
-        selection_add(&selection, wanted->skipped[i].item, NULL);
+    // Braces that were left open would take in the items behind them, so they go last.
+    add_skipped(wanted, false, &selection);
+    add_skipped(wanted, true, &selection);
     return (struct state){.stored = persist->stored,
                           .config_digest = persist->config_digest,
                           .multiplex = wanted->multiplex,

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -110,8 +111,11 @@ static void reload(struct service *service, enum change_kind kind)
 
     service->reload_due = false;
     log_line(LOG_INFO, "reading papi.conf again");
-    config_free(config);
-    load_config(config, service->config_path);
+    if (access(service->config_path, R_OK) == 0 ||
+        !papiconf_untouched(config, service->config_path)) {
+        config_free(config);
+        load_config(config, service->config_path);
+    }
     counting_look_for_pmus(counting);
     counting_reconfigure(counting, config->has_cpus ? &config->cpus : NULL, config->engine);
     follow_files(service, &state, &counting->wanted.pause, kind);
