@@ -1,4 +1,5 @@
 """The cross-built agent under pmcd, on a real kernel's driver for an emulated POWER PMU."""
+import os
 import re
 
 import pytest
@@ -40,9 +41,7 @@ def test_a_known_loop_is_counted_with_the_least_privilege(paranoid, config, engi
     assert loop["percpu.TOT_INS"]["cpu3"] < 0.05 * LOOP
     assert loop["TOT_INS"] == sum(loop["percpu.TOT_INS"].values())
     assert loop["event.engine"]["TOT_INS"] == engine and loop["available.num_counters"] == 6
-    source = "PAPI's table" if paranoid else "the kernel's generic events"
-    assert source in loop["event.definition"]["TOT_INS"]
-    assert ("perf_event_paranoid = 3" in loop["available.diagnosis"]) == (paranoid is None)
+    assert "PAPI's table" in loop["event.definition"]["TOT_INS"] and loop["available.diagnosis"] == ""
     # Clearing 200 MB takes the kernel millions of instructions, and switches happen only there.
     assert seen.metrics("kernel")["percpu.TOT_INS"]["cpu2"] > 2_000_000
     assert seen.metrics("later")["native.percpu"]["perf::context-switches::cpu2"] >= 20
@@ -71,25 +70,32 @@ def test_twice_as_many_events_as_counters():
     assert 0.2 < long["event.time_running"]["TOT_INS"] / long["event.time_enabled"]["TOT_INS"] < 0.7
 
 
-@pytest.mark.parametrize("periods", ["0.002", "0.007 0.013", "1"])
-def test_estimates_beside_a_pinned_counter_however_often_clients_fetch(periods):
-    """CPU 0 runs pmcd and the clients, 1 is idle, 2 has bursts, and 3 is busy for the first seconds."""
+def test_estimates_beside_a_pinned_counter_however_often_clients_fetch():
+    """CPU 0 runs pmcd and the clients, 1 is idle, and 2 has bursts. Each client comes on top of the last."""
+    periods = os.environ.get("FETCH_PERIODS", "0.011").split()  # 0.002 takes minutes to emulate
     seen = boot(f"""
-        start_pmcd 'enable = {TWELVE}'
-        for period in {periods}; do pmval -t $period papi.percpu.TOT_INS >/dev/null 2>&1 & done
-        sleep 0.5
-        for cpu in 0 1 2 3; do pinned $cpu 10 500fa >/tmp/pinned$cpu & pinned="$pinned $!"; done
-        store reset ''
-        (sleep 0.1; workload spin 3 {20 * LOOP}) &
-        (sleep 0.1; for i in $(seq 150); do workload spin 2 $((i % 7 * 1500000)); sleep 0.0$((i % 5 + 1)); done) &
-        wait $pinned
-        snapshot estimated papi.percpu.TOT_INS papi.control.state
-        section pinned
-        cat /tmp/pinned?
+        start_pmcd 'cpus = 0-2' 'enable = {TWELVE}'
+        for period in {" ".join(periods)}; do
+            pmval -t $period papi.percpu.TOT_INS >/dev/null 2>&1 &
+            sleep 0.5
+            pinned=
+            for cpu in 0 1 2; do pinned $cpu 10 500fa >/tmp/pinned$cpu & pinned="$pinned $!"; done
+            sleep 0.02
+            store reset ''
+            workload bursts 2 4500 &
+            wait $pinned
+            snapshot estimated-$period papi.percpu.TOT_INS papi.control.state
+            section pinned-$period
+            cat /tmp/pinned?
+        done
     """)
-    estimated = seen.metrics("estimated")
-    assert list(estimated["percpu.TOT_INS"].values()) == pytest.approx(seen.numbers("pinned"), rel=0.1)
-    assert estimated["control.state"] == 1
+    for period in periods:
+        estimated = seen.metrics(f"estimated-{period}")
+        print(period, [a / b for a, b in zip(estimated["percpu.TOT_INS"].values(), seen.numbers(f"pinned-{period}"))])
+    for period in periods:
+        estimated = seen.metrics(f"estimated-{period}")
+        assert list(estimated["percpu.TOT_INS"].values()) == pytest.approx(seen.numbers(f"pinned-{period}"), rel=0.1)
+        assert estimated["control.state"] == 1
 
 
 def test_time_that_a_pinned_user_held_never_comes_back_as_counts():

@@ -4,6 +4,7 @@
 //     workload faults CPU N     touches N fresh pages
 //     workload spin CPU N       runs a loop of N instructions
 //     workload mixed CPU N      does both by turns for N seconds
+//     workload bursts CPU N     runs N short loops, with uneven sleeps of about 2 ms between
 #include <err.h>
 #include <sched.h>
 #include <stdint.h>
@@ -47,12 +48,22 @@ static void spin(uint64_t instructions)
 #endif
 }
 
+static void burst(uint64_t count)
+{
+    unsigned short seed[3] = {1, 2, 3};
+
+    while (count--) {
+        spin(20000);
+        usleep(200 + (unsigned)nrand48(seed) % 3600);
+    }
+}
+
 int main(int argc, char **argv)
 {
     cpu_set_t cpus;
 
     if (argc != 4)
-        errx(2, "usage: workload faults|spin|mixed CPU N");
+        errx(2, "usage: workload faults|spin|mixed|bursts CPU N");
     CPU_ZERO(&cpus);
     CPU_SET(strtoul(argv[2], NULL, 10), &cpus);
     if (sched_setaffinity(0, sizeof cpus, &cpus))
@@ -63,6 +74,8 @@ int main(int argc, char **argv)
         touch_pages(amount);
     else if (strcmp(argv[1], "spin") == 0)
         spin(amount);
+    else if (strcmp(argv[1], "bursts") == 0)
+        burst(amount);
     else
         for (time_t end = time(NULL) + (time_t)amount; time(NULL) < end; spin(10000000))
             touch_pages(1000);

@@ -8,7 +8,6 @@
 #include "counting/health.h"
 #include "counting/shares.h"
 #include "engine/cause.h"
-#include "events/library.h"
 #include "service/findings.h"
 
 enum report_state report_state(struct service *service)
@@ -69,18 +68,19 @@ bool report_presets(struct service *service, struct text *out)
 void report_limits(struct service *service, const char *separator, struct text *out)
 {
     int counters = probe_counters(&service->counting.probe);
+    struct text limit = {0};
 
-    if (counters <= 0 || library_status() != LIBRARY_READY)
+    if (counters < 0)
+        cause_of_error(counters, &limit);
+    else if (counters == 0)
+        cause_no_pmu(&limit);
+    else
+        definition_explain_sources(&service->machine, &limit);
+    if (limit.length) {
         text_separate(out, separator);
-    if (counters < 0) {
-        cause_of_error(counters, out);
-    } else if (counters == 0) {
-        cause_no_pmu(out);
-    } else if (library_status() != LIBRARY_READY) {
-        text_add(out, "only presets that the kernel's generic events match can be counted: %s",
-                 machine_hybrid(&service->machine) ? "this processor is hybrid, and " : "");
-        library_explain(out);
+        text_add(out, "%s", text_string(&limit));
     }
+    text_free(&limit);
     if (service->hotplug.fd < 0) {
         text_separate(out, separator);
         text_add(out,
