@@ -52,10 +52,13 @@ $(FUZZERS:%=fuzz-%): fuzz-%: fuzzers
 	$(BUILD)/fuzz/fuzzer-$* -max_total_time=$(FUZZ_SECONDS) -max_len=2048 -dict=qa/fuzz/words \
 		-artifact_prefix=$(BUILD)/fuzz/ $(BUILD)/fuzz/corpus/$* qa/fixtures/format-1
 
-bench-programs: $(BUILD)/bench-client $(BUILD)/remap.so $(BUILD)/allocations.so $(BUILD)/sim.so
+bench-programs: $(BUILD)/bench-client $(BUILD)/bench-constant $(BUILD)/remap.so $(BUILD)/allocations.so $(BUILD)/sim.so
 
 bench: all bench-programs $(BUILD)/workload
 	BUILD=$(BUILD) PYTHONPATH=qa /usr/bin/python3 -B qa/bench/run.py
 
 $(BUILD)/bench-client: $(BUILD)/obj/qa/bench/client.o
 	$(LINK) -o $@ $^ -lpcp
+
+$(BUILD)/bench-constant: $(BUILD)/obj/qa/bench/constant.o
+	$(LINK) -o $@ $^ -lpcp_pmda -lpcp

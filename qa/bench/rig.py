@@ -1,4 +1,5 @@
 """One private pmcd with every contestant of the benchmark, all counting the same kernel events."""
+import os
 import re
 import subprocess
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ PMDAS = Path("/usr/lib/pcp/pmdas")
 # libpfm4's names, with the kernel's numbers.
 EVENTS = {"PAGE_FAULTS": 2, "CONTEXT_SWITCHES": 3, "CPU_MIGRATIONS": 4, "PAGE_FAULTS_MIN": 5,
           "PAGE_FAULTS_MAJ": 6, "CPU_CLOCK": 0, "TASK_CLOCK": 1, "CGROUP_SWITCHES": 11}
-PERF, PAPI, PEER, FLOOR = "pmdapapi, perf engine", "pmdapapi, PAPI engine", "pmdaperfevent", "pmdatrivial"
+PERF, PAPI, PEER, FLOOR = "pmdapapi, perf engine", "pmdapapi, PAPI engine", "pmdaperfevent", "constant"
 AGENTS = (PERF, PAPI, PEER)
 
 
@@ -33,7 +34,6 @@ def contestants(home: Path, count: int) -> dict[str, Contestant]:
     (home / "var/pmdas/perfevent/perfevent.conf").write_text("[perf]\n" + "\n".join(names) + "\n")
     for name in ("help", "perflock"):
         (home / "var/pmdas/perfevent" / name).touch()
-    run("cc", "-O2", "-o", home / "pmdatrivial", PMDAS / "trivial/trivial.c", "-lpcp_pmda", "-lpcp")
 
     def ours(name: str, domain: int, prefix: str) -> Contestant:
         return Contestant(
@@ -45,7 +45,8 @@ def contestants(home: Path, count: int) -> dict[str, Contestant]:
         PAPI: ours("papi", 383, f"/usr/bin/env LD_PRELOAD={BUILD}/remap.so LIBPFM_FORCE_PMU=skx"),
         PEER: Contestant(f"perfevent 127 pipe binary {PMDAS}/perfevent/pmdaperfevent -d 127",
                          ",".join(f"perfevent.hwcounters.{name.replace(':', '_')}.value" for name in names)),
-        FLOOR: Contestant(f"trivial 250 pipe binary {home}/pmdatrivial -d 250", "trivial.time"),
+        FLOOR: Contestant(f"constant 250 pipe binary {BUILD}/bench-constant -d 250 {count * (os.cpu_count() or 1)}",
+                          "constant.values"),
     }
 
 
@@ -58,8 +59,8 @@ class Rig:
         self.contestants = contestants(home, count)
         own = re.sub(r"/\*.*?\*/", "", (TOP / "pmns").read_text(), flags=re.S)
         (home / "var/pmns/root").write_text(
-            "root { perf_engine papi_engine perfevent trivial }\n"
-            "perfevent { hwcounters 127:*:* }\ntrivial { time 250:0:0 }\n" + "".join(
+            "root { perf_engine papi_engine perfevent constant }\n"
+            "perfevent { hwcounters 127:*:* }\nconstant { values 250:0:0 }\n" + "".join(
                 own.replace("papi", f"{name}_engine").replace("PAPI:", f"{domain}:")
                 for name, domain in (("perf", 382), ("papi", 383))))
         self.pmcd: subprocess.Popen[bytes] | None = None

@@ -14,11 +14,12 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from bench.rig import AGENTS, FLOOR, PAPI, PEER, PERF, Rig
-from harness import BUILD, run
-from harness.sim import Sim
+from harness import BUILD, run, wait_for
+from harness.sim import Sim, raw_events
 from harness.stack import Stack
 
 ROUNDS, FETCHES = 11, 1000
+WAKE_UP = 100e-6  # of a CPU in a deep idle state
 OTHER_CPUS = range(1, os.cpu_count() or 1)
 Rounds = dict[str, list[float]]
 
@@ -93,11 +94,11 @@ def fetch_times() -> None:
             times = {name: [each[i] for each in rounds] for i, name in enumerate((*AGENTS, FLOOR, "bare"))}
             above = {name: [time - floor for time, floor in zip(times[name], times[FLOOR])]
                      for name in AGENTS}
+            peer, bare = statistics.median(above[PEER]), statistics.median(times["bare"])
             row(events, "busy" if busy else "idle", figure(times[FLOOR]), figure(times["bare"]),
                 figure(above[PEER]), *(
-                    f"{figure(above[name])} "
-                    f"({statistics.median(above[name]) / statistics.median(above[PEER]):.0%})"
-                    for name in (PAPI, PERF)))
+                    f"{figure(above[name])} ({statistics.median(above[name]) / peer:.0%}, "
+                    f"{statistics.median(above[name]) / bare:.2f} ×)" for name in (PAPI, PERF)))
 
 
 def status(pid: int, field: str) -> int:
@@ -212,13 +213,39 @@ def scaling() -> None:
                                       for each in (enables, totals, values, own, memory)))
 
 
+def held_time(sim: Sim, stack: Stack, metric: str) -> float:
+    """In ms: the real time of a fetch, and what its reads cost on the simulated clock."""
+    sim.advance(1)
+    stack.fetch("control.multiplex")
+    before, began = sim.now, time.monotonic()
+    stack.fetch(metric)
+    return 1000 * (time.monotonic() - began + float(sim.now - before))
+
+
+def held() -> None:
+    table("Simulated, 256 CPUs that take 100 µs to wake", "pmcd is held for, ms")
+    for name, events, metric in (("8 events that fit", 8, "native.total"),
+                                 ("The state alone, a second after any fetch", 8, "control.state"),
+                                 ("16 events in two groups that take turns", 16, "native.total")):
+        with directory() as sim_home, directory() as home:
+            sim = Sim(sim_home, cpus=256, counters=8)
+            stack = Stack(home, "enable = " + " ".join(raw_events(events)), env=sim.env, sanitized=False)
+            try:
+                stack.start()
+                wait_for(lambda: stack.get("control.state") == 1, "the CPUs")
+                sim.slow(read=WAKE_UP)
+                row(name, figure([held_time(sim, stack, metric) for _ in range(ROUNDS)]))
+            finally:
+                stack.finish()
+
+
 def main() -> None:
     if os.geteuid() != 0 or not OTHER_CPUS or os.uname().machine != "x86_64":
         sys.exit("The benchmark needs root, two CPUs and libpfm4's x86 tables.")
     model = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
     print(f"{model}, {os.cpu_count()} CPUs, Linux {os.uname().release.split('-')[0]}, "
           f"PCP {run('pminfo', '--version').stderr.split()[-1]}")
-    parts = {"fetch": fetch_times, "costs": costs, "scaling": scaling}
+    parts = {"fetch": fetch_times, "costs": costs, "scaling": scaling, "held": held}
     for name in sys.argv[1:] or parts:
         parts[name]()
 
