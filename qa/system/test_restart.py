@@ -200,6 +200,19 @@ def test_killed_at_any_moment_it_comes_back_with_one_whole_selection(start):
         assert "state file" not in stack.get("available.diagnosis")
 
 
+def test_files_of_the_second_format_are_read_whole(start):
+    stack = start((FORMAT_2 / "papi.conf").read_text())
+    assert settings(stack) == (f"{{{FAULTS},{SWITCHES}}}", "all", 1)
+    assert (stack.get("control.guests"), stack.get("control.cgroups")) == (0, "services /my.slice/*")
+    stack.stop()
+    shutil.copy(FORMAT_2 / "papi.state", stack.state_path)
+    stack.start()
+    assert settings(stack) == (f"{{{FAULTS},perf::minor-faults}} {SWITCHES}", "user", 0)
+    assert (stack.get("control.guests"), stack.get("control.cgroups")) == (1, "jobs /other.slice")
+    assert stack.instances("native.total")[FAULTS] == 7
+    assert stack.state_path.read_text() == (FORMAT_2 / "papi.state").read_text()
+
+
 def test_the_second_format_is_written_only_when_it_is_needed(start):
     stack = start("guests = 1\n")
     for guests, version in ((0, 1), (1, 2), (0, 1)):
@@ -208,6 +221,15 @@ def test_the_second_format_is_written_only_when_it_is_needed(start):
         assert stack.get("control.guests") == guests
         assert stack.state_path.read_text().startswith(f"pmdapapi-state {version}\n")
     assert 'guests cannot be "2"' in stack.refused(guests=2)
+
+
+def test_bad_patterns_are_refused_whole(start):
+    stack = start("cgroups = services\n")
+    assert "the nearest is containers" in stack.refused(cgroups="jobs contaners")
+    assert stack.get("control.cgroups") == "services"
+    stack.store(cgroups="")
+    stack.restart()
+    assert stack.get("control.cgroups") == ""
 
 
 def test_a_start_that_may_touch_no_cpu_keeps_the_privilege_for_a_reload(start):
