@@ -214,12 +214,12 @@ def scaling() -> None:
 
 
 def held_time(sim: Sim, stack: Stack, metric: str) -> float:
-    """In ms: the real time of a fetch, and what its reads cost on the simulated clock."""
+    """In ms: the real time of a fetch, and a wake-up for each read that it makes."""
     sim.advance(1)
     stack.fetch("control.multiplex")
-    before, began = sim.now, time.monotonic()
+    before, began = sum(sim.reads), time.monotonic()
     stack.fetch(metric)
-    return 1000 * (time.monotonic() - began + float(sim.now - before))
+    return 1000 * (time.monotonic() - began + int(sum(sim.reads) - before) * WAKE_UP)
 
 
 def held() -> None:
@@ -233,7 +233,6 @@ def held() -> None:
             try:
                 stack.start()
                 wait_for(lambda: stack.get("control.state") == 1, "the CPUs")
-                sim.slow(read=WAKE_UP)
                 row(name, figure([held_time(sim, stack, metric) for _ in range(ROUNDS)]))
             finally:
                 stack.finish()
