@@ -147,8 +147,8 @@ static int from_plain_name(const struct machine *machine, const char *name, uint
         spelling_unknown_event(machine, name, why);
     } else if (count < 0) {
         text_add(why, "%s", text_string(&cause));
-        if (strchr(name, '.'))
-            perflist_explain("; ", why);
+        if (count == -EINVAL && strchr(name, '.'))
+            spelling_explain_lack(machine, why);
     }
     text_free(&cause);
     return count;

@@ -182,6 +182,14 @@ static bool blame_suffix(const char *name, struct text *why)
     return false;
 }
 
+void spelling_explain_lack(const struct machine *machine, struct text *why)
+{
+    if (sysfs_lacks_core(machine))
+        text_add(why, "; " NO_COUNTERS);
+    else
+        perflist_explain("; ", why);
+}
+
 int spelling_unknown_event(const struct machine *machine, const char *name, struct text *why)
 {
     const char *table_end = strstr(name, "::");
@@ -196,10 +204,7 @@ int spelling_unknown_event(const struct machine *machine, const char *name, stru
         text_add(why, "unknown event");
         suggest_event(machine, word, event, why);
         text_add(why, "; see pmdapapi --list");
-        if (sysfs_lacks_core(machine))
-            text_add(why, "; " NO_COUNTERS);
-        else
-            perflist_explain("; ", why);
+        spelling_explain_lack(machine, why);
     }
     free(word);
     return -ENOENT;

@@ -8,5 +8,7 @@
 // Both add the cause, with the nearest known name, and return -ENOENT.
 int spelling_unknown_event(const struct machine *machine, const char *name, struct text *why);
 int spelling_unknown_topic(const char *name, struct text *why);
+// Adds why the vendor's names are not known here, if they are not.
+void spelling_explain_lack(const struct machine *machine, struct text *why);
 // Returns -ENODEV, or -EPERM for a PMU that is there but does not count.
 int spelling_unknown_pmu(const struct machine *machine, const char *name, struct text *why);

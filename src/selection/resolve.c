@@ -12,9 +12,7 @@
 #include "events/spelling.h"
 #include "events/sysfs.h"
 #include "events/topics.h"
-
-// No PMU has so many counters.
-enum { MEMBERS_MAX = 64 };
+#include "selection/wanted.h"
 
 // One item, while its names are looked up.
 struct resolver {
@@ -144,8 +142,8 @@ static int add_members(struct resolver *resolver, const char *list, const char *
     struct span span;
 
     for (; selection_next(&list, &span); resolver->member++) {
-        if (resolver->member == MEMBERS_MAX)
-            return text_fail(resolver->why, -E2BIG, "braces hold at most %d events", MEMBERS_MAX);
+        if (resolver->member == BUNDLE_MAX)
+            return text_fail(resolver->why, -E2BIG, "braces hold at most %d events", BUNDLE_MAX);
         text_add_escaped(resolver->why, span.start, span.length);
         text_add(resolver->why, ": ");
         int error = add_member(resolver, span, letters);
