@@ -4,8 +4,9 @@ import ctypes.util
 import struct
 
 PM_ERR_BADSTORE, PM_ERR_PERMISSION = -12400, -12387
-HOST, STRING, U32, NO_INDOM = 1, 6, 1, 0xFFFFFFFF
+HOST, STRING, DOUBLE, U32, NO_INDOM = 1, 6, 5, 1, 0xFFFFFFFF
 
+# On a 64-bit machine, PCP 7's libpcp.so.4 lays results out as libpcp.so.3 does.
 libpcp = c.CDLL(ctypes.util.find_library("pcp"))
 libc = c.CDLL(None)
 
@@ -78,7 +79,7 @@ class Client:
                 values[instance] = word & 0xFFFFFFFF
             else:
                 values[instance] = (c.string_at(word + 4).decode() if kind == STRING
-                                    else peek("=Q", word + 4)[0])
+                                    else peek("=d" if kind == DOUBLE else "=Q", word + 4)[0])
         return values
 
     def get(self, name):

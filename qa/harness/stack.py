@@ -2,6 +2,7 @@
 import os
 import re
 import shlex
+import shutil
 import signal
 import socket
 import subprocess
@@ -11,6 +12,13 @@ from harness import BUILD, ENV, TOP, run, wait_for
 from harness.client import Client, PcpError
 
 PMPROXY_ALONE = "".join(f"[{part}]\nenabled = false\n" for part in ("redis", "discover", "pmseries", "pmsearch"))
+
+
+def sanitizer_options(directory):
+    """The suppressions are read at the end, as user pcp, so they are copied to where it can."""
+    suppressions = shutil.copy(TOP / "qa/tools/leaks", directory)
+    return {"ASAN_OPTIONS": "verify_asan_link_order=0",
+            "LSAN_OPTIONS": f"suppressions={suppressions}:print_suppressions=0"}
 
 
 def free_port():
@@ -60,8 +68,7 @@ class Stack:
 
     def launch_with(self, env, wrapper=""):
         """Sets the environment, and a command such as prlimit, for the agent's next start."""
-        # LeakSanitizer needs ptrace on itself, which a process loses with its privileges.
-        env = {"ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0", **env}
+        env = {**sanitizer_options(self.dir), **env}
         words = shlex.join(f"{key}={value}" for key, value in env.items())
         (self.dir / "agent").write_text(
             f'#!/bin/sh\necho $$ >{self.dir}/agent.pid\nexec {wrapper} env {words} {self.binary} "$@"\n')
@@ -83,16 +90,26 @@ class Stack:
     def start(self):
         self.pmcd = subprocess.Popen([self.dir / "run-pmcd", str(self.port), *self.pmcd_options],
                                      env=ENV)
-        wait_for(self.connect, f"the agent; see {self.dir}/log")
+        wait_for(lambda: self.connect() or self.pmcd.poll() is not None, f"the agent; see {self.dir}/log")
+        assert self.client, "pmcd has ended"
 
     def stop(self):
         self.disconnect()
         if self.pmcd:
-            self.pmcd.terminate()
+            # Given the chance, pmcd would kill the agent while LeakSanitizer is still looking.
+            self.pmcd.kill()
             self.pmcd.wait()
-            wait_for(lambda: is_gone(self.pid), "the agent to end")
+            Path(self.env["PMCD_SOCKET"]).unlink(missing_ok=True)
+            self.await_agent()
             self.old_logs += self.log
         self.pmcd = None
+
+    def await_agent(self):
+        try:
+            wait_for(lambda: is_gone(self.pid), "the agent to end once pmcd has")
+        except AssertionError:
+            self.kill()
+            raise
 
     def restart(self, config=None):
         self.stop()

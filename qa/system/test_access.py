@@ -3,7 +3,7 @@ import pwd
 
 import pytest
 
-from harness import BUILD, run
+from harness import BUILD, PRESETS, parse_pminfo, run
 from harness.client import PM_ERR_PERMISSION, Client
 from harness.pipeline import get
 
@@ -74,7 +74,8 @@ def test_without_privileges_it_serves_names_and_keeps_the_selection(start):
     run("cp", privileged, stack.binary)
     stack.launch_with({}, "setpriv --reuid pcp --regid pcp --clear-groups")
     stack.start()
-    assert len(stack.tool("pminfo", "-f", "papi.percpu").stdout.split("No value")) == 109
+    shown = parse_pminfo(stack.tool("pminfo", "-f", "papi.percpu").stdout)
+    assert len(shown) >= len(PRESETS) and set(shown.values()) == {None}
     assert "lacks the privilege" in stack.get("available.diagnosis")
     assert "lacks the privilege" in stack.refused(enable="cs")
     assert stack.get("control.state") == 3 and stack.get("available.num_counters") is None
