@@ -35,7 +35,7 @@ def parse_pminfo(output):
     for line in output.splitlines():
         if match := re.fullmatch(r' +(?:inst \[\d+ or "(.*?)"\] )?value (.*)', line):
             instance, text = match.groups()
-            value = text[1:-1] if text.startswith('"') else int(text)
+            value = text[1:-1] if text.startswith('"') else int(text) if text.lstrip("-").isdigit() else float(text)
             metrics[name] = {**(metrics[name] or {}), instance: value} if instance else value
         elif re.fullmatch(r"papi\.[\w.]+", line):
             name = line

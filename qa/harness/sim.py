@@ -66,6 +66,8 @@ class Sim:
         (directory / "doorbell").chmod(0o666)
         directory.chmod(0o777)
         self.write("proc/sys/kernel/perf_event_paranoid", paranoid)
+        if hypervisor and not self.processor.is_x86:
+            self.write("sys/firmware/devicetree/base/hypervisor/compatible", "linux,kvm")
         self.command("cpus", cpus)
         self.lay_out_cpus()
         self.lay_out_cores()

@@ -24,11 +24,13 @@ static bool starts(const char *path, const char *prefix)
     return strncmp(path, prefix, strlen(prefix)) == 0;
 }
 
-// The host's processor and PMUs never show, even where the simulated machine has no such file.
+// The host's processor, PMUs and firmware never show, even where the simulated machine has no such
+// file.
 static bool is_hidden(const char *path)
 {
     return starts(path, "/sys/bus/event_source") || starts(path, "/sys/devices/cpu") ||
-           starts(path, "/sys/devices/system/cpu") || starts(path, "/sys/hypervisor");
+           starts(path, "/sys/devices/system/cpu") || starts(path, "/sys/hypervisor") ||
+           starts(path, "/sys/firmware");
 }
 
 // A file under SIM_DIR/sys or SIM_DIR/proc takes the place of the real one.
