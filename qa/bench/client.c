@@ -7,14 +7,13 @@
 //     paced HERTZ LIST...  fetches each list at that rate by turns, for a second each, and prints
 //                          the percentage of a loop on the last CPU that was lost meanwhile
 #include <err.h>
-#include <linux/perf_event.h>
 #include <pcp/pmapi.h>
 #include <sched.h>
-#include <sys/ioctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
-enum { NAMES_MAX = 64, CPUS_MAX = 4096, WARM_UP = 50 };
+#include "bare.h"
+
+enum { NAMES_MAX = 64, WARM_UP = 50 };
 
 static double microseconds(void)
 {
@@ -91,36 +90,9 @@ static void look_up(int count, char **arguments)
         errx(1, "%s", pmErrStr(error));
 }
 
-static int leaders[CPUS_MAX], cpu_count;
-
 static void read_groups(__attribute__((unused)) size_t runner)
 {
-    uint64_t values[3 + NAMES_MAX];
-
-    for (int cpu = 0; cpu < cpu_count; cpu++)
-        if (read(leaders[cpu], values, sizeof values) <= 0)
-            err(1, "read");
-}
-
-static void open_groups(int count, char **configs)
-{
-    for (; cpu_count < sysconf(_SC_NPROCESSORS_ONLN); cpu_count++) {
-        for (int i = 0; i < count; i++) {
-            struct perf_event_attr attr = {.size = sizeof attr,
-                                           .type = PERF_TYPE_SOFTWARE,
-                                           .config = strtoul(configs[i], NULL, 10),
-                                           .read_format = PERF_FORMAT_GROUP,
-                                           .disabled = i == 0};
-            long fd =
-                syscall(SYS_perf_event_open, &attr, -1, cpu_count, i ? leaders[cpu_count] : -1, 0);
-
-            if (fd < 0)
-                err(1, "perf_event_open");
-            if (i == 0)
-                leaders[cpu_count] = (int)fd;
-        }
-        ioctl(leaders[cpu_count], PERF_EVENT_IOC_ENABLE, 0);
-    }
+    bare_read();
 }
 
 // Time is cut into slots that belong to the lists by turns, so that drift falls on all alike.
@@ -184,7 +156,7 @@ int main(int argc, char **argv)
     if (!count || argc > NAMES_MAX)
         errx(2, "see the top of qa/bench/client.c");
     if (strcmp(argv[1], "bare") == 0) {
-        open_groups(argc - 3, argv + 3);
+        bare_open(argc - 3, argv + 3);
         race(read_groups, 1, count);
         return 0;
     }

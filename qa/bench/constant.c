@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The benchmark's floor: an agent that answers every fetch with the same N counters, prepared once.
-// It costs what the protocol costs for that many values, and nothing else.
+// It costs what the protocol costs for that many values, and nothing else. Given kernel events, it
+// also makes the bare read of those at each fetch, which is the least that a real agent could do.
 //
-//     constant -d DOMAIN N
-#include <err.h>
-
+//     constant -d DOMAIN N [CONFIG...]
+#include "bare.h"
 #include "pcp/pcp.h"
 
 enum { BLOCK_SIZE = 16 };
@@ -14,6 +14,7 @@ static pmdaResult *reply;
 static int fetch(__attribute__((unused)) int count, __attribute__((unused)) pmID *pmids,
                  pmdaResult **result, __attribute__((unused)) pmdaExt *pmda)
 {
+    bare_read();
     *result = reply;
     return 0;
 }
@@ -47,8 +48,10 @@ int main(int argc, char **argv)
     static pmdaIndom indom;
     static pmdaInterface dispatch;
 
-    if (argc != 4)
-        errx(2, "usage: constant -d DOMAIN N");
+    if (argc < 4)
+        errx(2, "usage: constant -d DOMAIN N [CONFIG...]");
+    if (argc > 4)
+        bare_open(argc - 4, argv + 4);
     pmdaDaemon(&dispatch, PMDA_INTERFACE_7, argv[0], (int)strtol(argv[2], NULL, 10), "constant.log",
                NULL);
     dispatch.version.seven.fetch = fetch;

@@ -14,6 +14,7 @@ PMDAS = Path("/usr/lib/pcp/pmdas")
 EVENTS = {"PAGE_FAULTS": 2, "CONTEXT_SWITCHES": 3, "CPU_MIGRATIONS": 4, "PAGE_FAULTS_MIN": 5,
           "PAGE_FAULTS_MAJ": 6, "CPU_CLOCK": 0, "TASK_CLOCK": 1, "CGROUP_SWITCHES": 11}
 PERF, PAPI, PEER, FLOOR = "pmdapapi, perf engine", "pmdapapi, PAPI engine", "pmdaperfevent", "constant"
+LEAST = "constant, with the bare read"
 AGENTS = (PERF, PAPI, PEER)
 
 
@@ -40,13 +41,17 @@ def contestants(home: Path, count: int) -> dict[str, Contestant]:
             f"{name} {domain} pipe binary {prefix} {BUILD}/pmdapapi -d {domain} -c {home}/{name}.conf "
             f"-s {home}/tmp/{name}.state -l {name}.log", f"{name}_engine.native.percpu")
 
+    def constant(name: str, domain: int, configs: list[int]) -> Contestant:
+        return Contestant(f"{name} {domain} pipe binary {BUILD}/bench-constant -d {domain} "
+                          f"{count * (os.cpu_count() or 1)} {' '.join(map(str, configs))}", f"constant.{name}")
+
     return {
         PERF: ours("perf", 382, ""),
         PAPI: ours("papi", 383, f"/usr/bin/env LD_PRELOAD={BUILD}/remap.so LIBPFM_FORCE_PMU=skx"),
         PEER: Contestant(f"perfevent 127 pipe binary {PMDAS}/perfevent/pmdaperfevent -d 127",
                          ",".join(f"perfevent.hwcounters.{name.replace(':', '_')}.value" for name in names)),
-        FLOOR: Contestant(f"constant 250 pipe binary {BUILD}/bench-constant -d 250 {count * (os.cpu_count() or 1)}",
-                          "constant.values"),
+        FLOOR: constant("floor", 250, []),
+        LEAST: constant("least", 251, list(events.values())),
     }
 
 
@@ -60,7 +65,7 @@ class Rig:
         own = re.sub(r"/\*.*?\*/", "", (TOP / "pmns").read_text(), flags=re.S)
         (home / "var/pmns/root").write_text(
             "root { perf_engine papi_engine perfevent constant }\n"
-            "perfevent { hwcounters 127:*:* }\nconstant { values 250:0:0 }\n" + "".join(
+            "perfevent { hwcounters 127:*:* }\nconstant { floor 250:0:0 least 251:0:0 }\n" + "".join(
                 own.replace("papi", f"{name}_engine").replace("PAPI:", f"{domain}:")
                 for name, domain in (("perf", 382), ("papi", 383))))
         self.pmcd: subprocess.Popen[bytes] | None = None

@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from bench.rig import AGENTS, FLOOR, PAPI, PEER, PERF, Rig
+from bench.rig import AGENTS, FLOOR, LEAST, PAPI, PEER, PERF, Rig
 from harness import BUILD, run, wait_for
 from harness.sim import Sim, raw_events
 from harness.stack import Stack
@@ -64,7 +64,7 @@ def rig_with(events: int) -> Iterator[Rig]:
     with directory() as home:
         rig = Rig(home, events)
         try:
-            rig.start(*AGENTS, FLOOR)
+            rig.start(*AGENTS, LEAST, FLOOR)
             time.sleep(0.5)  # pmdaperfevent answers without reading until its thread has started it
             yield rig
         finally:
@@ -84,21 +84,17 @@ def load(busy: bool) -> Iterator[None]:
 
 
 def fetch_times() -> None:
-    table("Events", "Other CPUs", "Floor, µs", "Bare read, µs",
-          *(f"{name}, µs above the floor" for name in reversed(AGENTS)))
+    contestants = (LEAST, PEER, PAPI, PERF)
+    table("Events", "Other CPUs", "Floor", "Bare read", *contestants)
     for events in (1, 4, 8):
         for busy in (False, True):
             with rig_with(events) as rig, load(busy):
-                rounds = [results(rig.fetch((*AGENTS, FLOOR), FETCHES)) +
+                rounds = [results(rig.fetch((*contestants, FLOOR), FETCHES)) +
                           results(rig.client("bare", FETCHES, *rig.configs)) for _ in range(ROUNDS)]
-            times = {name: [each[i] for each in rounds] for i, name in enumerate((*AGENTS, FLOOR, "bare"))}
-            above = {name: [time - floor for time, floor in zip(times[name], times[FLOOR])]
-                     for name in AGENTS}
-            peer, bare = statistics.median(above[PEER]), statistics.median(times["bare"])
-            row(events, "busy" if busy else "idle", figure(times[FLOOR]), figure(times["bare"]),
-                figure(above[PEER]), *(
-                    f"{figure(above[name])} ({statistics.median(above[name]) / peer:.0%}, "
-                    f"{statistics.median(above[name]) / bare:.2f} ×)" for name in (PAPI, PERF)))
+            *times, floors, bare = zip(*rounds)
+            above = [[time - floor for time, floor in zip(each, floors)] for each in times]
+            row(events, "busy" if busy else "idle", figure(floors), figure(bare), *(
+                f"{figure(each)} ({statistics.median(each) / statistics.median(bare):.2f} ×)" for each in above))
 
 
 def status(pid: int, field: str) -> int:

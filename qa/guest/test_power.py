@@ -71,13 +71,15 @@ def test_twice_as_many_events_as_counters():
 
 
 def test_estimates_beside_a_pinned_counter_however_often_clients_fetch():
-    """CPU 0 runs pmcd and the clients, 1 is idle, and 2 has bursts. Each client comes on top of the last."""
+    """CPU 0 runs pmcd and the clients, 1 is idle, 2 has bursts, and 3 runs the test. Clients add up."""
     periods = os.environ.get("FETCH_PERIODS", "0.011").split()  # 0.002 takes minutes to emulate
     seen = boot(f"""
         start_pmcd 'cpus = 0-2' 'enable = {TWELVE}'
+        taskset -p 8 $$ >/dev/null
         for period in {" ".join(periods)}; do
-            pmval -t $period papi.percpu.TOT_INS >/dev/null 2>&1 &
+            taskset 1 pmval -t $period papi.percpu.TOT_INS >/dev/null &
             sleep 0.5
+            kill -0 $!
             pinned=
             for cpu in 0 1 2; do pinned $cpu 10 500fa >/tmp/pinned$cpu & pinned="$pinned $!"; done
             sleep 0.02
