@@ -13,10 +13,10 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, run
+from harness.stack import sanitizer_options
 from harness.verify import Report
 
 AGENT = BUILD / "asan/pmdapapi"
-UNCHECKED_LEAKS = {"ASAN_OPTIONS": "detect_leaks=0"}
 CPU = max(os.sched_getaffinity(0))
 KERNEL_EVENTS = [f"perf::{name}" for name in "page-faults minor-faults context-switches cpu-clock task-clock".split()]
 
@@ -35,7 +35,7 @@ needs_pmu = pytest.mark.skipif(not counts_instructions(), reason="this machine h
 
 
 def verify(*selection, before=(), agent=AGENT):
-    return Report.of(run(*before, agent, "--verify", "-c", "/dev/null", *selection, env=UNCHECKED_LEAKS, check=False))
+    return Report.of(run(*before, agent, "--verify", "-c", "/dev/null", *selection, env=sanitizer_options(BUILD), check=False))
 
 
 @contextlib.contextmanager
@@ -101,7 +101,7 @@ def test_nothing_checked_is_no_success(priority):
 
 
 def test_a_bad_selection_is_refused_as_a_store_is():
-    done = run(AGENT, "--verify", "page-faults", "TOT_INZ", env=UNCHECKED_LEAKS, check=False)
+    done = run(AGENT, "--verify", "page-faults", "TOT_INZ", env=sanitizer_options(BUILD), check=False)
     assert (done.returncode, done.stdout) == (2, "") and re.match("pmdapapi: TOT_INZ: .*TOT_INS", done.stderr)
 
 

@@ -5,6 +5,7 @@ import pytest
 
 from harness import BUILD, run
 from harness.sim import BRANCHES, RAW, SKX
+from harness.stack import sanitizer_options
 from harness.verify import Report
 
 LOADS = 32_000_000  # of the mixed loop
@@ -28,7 +29,7 @@ def rig(machine):
 
 def verify(sim, selection, config=""):
     sim.write("papi.conf", config)
-    env = {**sim.env, "ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0"}
+    env = {**sim.env, **sanitizer_options(sim.dir)}
     return Report.of(run(BUILD / "asan/pmdapapi", "--verify", "-c", sim.dir / "papi.conf", selection, env=env, check=False))
 
 
