@@ -244,6 +244,7 @@ def test_changing_the_patterns_keeps_what_still_matches(watch, tree):
     assert agent.counts() == {"b": about(7_000)}
 
 
+@two_cpus
 def test_disable_pause_and_reset(watch, tree):
     tree.make("a")
     agent = watch("a", events="page-faults minor-faults")
@@ -289,6 +290,44 @@ def test_an_event_counts_only_on_its_cpus(watch, tree):
     agent.fault("a", 20_000, CPU)
     assert agent.counts() == {"a": about(20_000, 2)}
     assert agent.counts("perf::minor-faults") == {"a": about(30_000, 2)}
+
+
+# A raw code then opens the kernel event in its counter mask: 0 is cpu-clock, and 2 is page-faults.
+REMAPPED = {"LD_PRELOAD": BUILD / "remap.so", "LIBPFM_FORCE_PMU": "skx"}
+on_x86 = pytest.mark.skipif(os.uname().machine != "x86_64", reason="it takes libpfm4's x86 tables")
+
+
+@on_x86
+def test_presets_that_are_weighted_sums(watch, tree, engine):
+    """Each of their natives counts time here. A vector holds up to 16 floats, or 8 doubles."""
+    tree.make("a", "b")
+    agent = watch("*", f"engine = {engine}", events="inst_retired:any_p:c=2 SP_OPS DP_OPS", env=REMAPPED)
+    if not agent.get("event.engine").get("SP_OPS"):
+        pytest.skip("libpapi has no presets for this CPU, or perf_event_paranoid has switched it off")
+    agent.fault("a", 100_000)
+    agent.get("native.total")  # the engine's own read, between two flushes
+    agent.fault("b", 50_000)
+    times = agent.by_cgroup("cgroup.time")
+    assert agent.counts("skx::inst_retired:any_p:c=2") == {"a": about(100_000), "b": about(50_000)}
+    for preset, weight in (("SP_OPS", 1 + 4 + 8 + 16), ("DP_OPS", 1 + 2 + 4 + 8)):
+        assert agent.by_cgroup(f"percgroup.{preset}") == pytest.approx(
+            {path: weight * time for path, time in times.items()}, rel=0.01)
+    (total,), _, enabled = (each.values() for each in agent.fetch("SP_OPS", "cgroup.time", "event.time_enabled"))
+    assert total == pytest.approx(29 * max(enabled), rel=0.05)
+    assert set(agent.get("event.engine").values()) == {engine}
+
+
+@on_x86
+def test_more_counters_than_a_cgroup_has_room_for(watch, tree):
+    tree.make("a")
+    codes = [f"r{0x2000001 + number:x}" for number in range(116)]
+    agent = watch("a", f"engine = perf\ncpus = {CPU}", events=" ".join(codes), env=REMAPPED)
+    assert agent.get("native.percgroup") == {} and agent.get("control.state") == 3
+    assert "cannot be counted per cgroup: a cgroup has room for 115 counters" in agent.get("available.diagnosis")
+    agent.store(disable=codes[0])
+    agent.fault("a", 2_000)
+    assert list(agent.get("native.percgroup").values()) == [pytest.approx(2_200, abs=200)] * 115
+    assert agent.get("control.state") == 1
 
 
 def test_min_interval_holds_for_cgroups_too(watch, tree):

@@ -1,25 +1,38 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "counting/batch.h"
 
+#include <math.h>
+
 #include "base/clock.h"
 
 // Running time that is enough to stand for the time off the counters: several turns.
 #define ENOUGH (30 * MILLISECOND)
+#define TURN (2 * MILLISECOND)
 
 size_t batch_size(size_t counters)
 {
     return sizeof(struct batch) + counters * sizeof((struct batch *)NULL)->counters[0];
 }
 
-// Unless the times can be trusted, it is no more than the agent's own groups explain.
+// The sliver of a turn stands for no more time than the agent's own groups explain. Each further
+// turn makes it likelier that the cgroup has simply had few of them.
+static double scale_limit(struct times times, const struct batch_step *step)
+{
+    double groups = step->rotation.groups;
+
+    if (step->starved)
+        return step->rotation.crowded ? 1 : groups;
+    if (times.running >= ENOUGH)
+        return INFINITY;
+    return times.running <= TURN ? groups : groups * (double)times.running / (double)TURN;
+}
+
 static double scale_of(struct times times, const struct batch_step *step)
 {
-    double own = step->cut && step->rotation.crowded ? 1 : step->rotation.groups;
-
     if (!times.running || times.enabled <= times.running)
         return 1;
-    double scale = (double)times.enabled / (double)times.running;
-    return (times.running >= ENOUGH && !step->cut) || scale < own ? scale : own;
+    double scale = (double)times.enabled / (double)times.running, limit = scale_limit(times, step);
+    return scale < limit ? scale : limit;
 }
 
 void batch_advance(struct batch *batch, const struct batch_step *step)
@@ -27,7 +40,7 @@ void batch_advance(struct batch *batch, const struct batch_step *step)
     batch->times.enabled += step->times.enabled;
     batch->times.running += step->times.running;
     double scale = scale_of(batch->times, step);
-    bool ends = step->cut || batch->times.running >= ENOUGH;
+    bool ends = step->starved || step->closes || batch->times.running >= ENOUGH;
 
     for (size_t i = 0; i < step->size; i++) {
         uint64_t *counted = &batch->counters[i].counted, *shown = &batch->counters[i].shown;

@@ -24,7 +24,8 @@ struct batch {
 struct batch_step {
     struct times times;
     struct rotation rotation;
-    bool cut; // the group has starved on some CPU, or is closed: no time may be carried over
+    bool starved; // on some CPU someone else has kept the counters, and that time is not estimated
+    bool closes;  // nothing is to be carried over to the next call
     size_t size;
     uint64_t *counts; // as counted; replaced by what the estimates have grown
 };

@@ -52,20 +52,6 @@ static void lend_group(struct loan *loan, const struct slot *slot, size_t index)
     }
 }
 
-static void release(struct slot *slot)
-{
-    struct lease *lease = slot->lease;
-
-    for (size_t i = 0; i < slot->meter->group_count; i++)
-        if (lease->ledgers[i])
-            ledger_release(lease->books, lease->ledgers[i]);
-    slot->meter->held_until = clock_now() + HOLD;
-    free(lease->ledgers);
-    free(lease->taps);
-    free(lease);
-    slot->lease = NULL;
-}
-
 int lease_begin(struct books *books, struct slot *slot)
 {
     const struct meter *meter = slot->meter;
@@ -82,20 +68,32 @@ int lease_begin(struct books *books, struct slot *slot)
         lend(&loan, slot, 0, (struct lent){-1, WORD_NONE, WORD_NONE, WORD_NONE});
     int error = loan.charged ? taps_start(program_of(&lease), slot->cpu, &loan) : -E2BIG;
     if (error)
-        release(slot);
+        lease_end(slot);
     return error;
 }
 
-void lease_end(struct slot *slot)
+void lease_stop(struct slot *slot)
 {
     if (!slot->lease)
         return;
     taps_stop(program_of(slot->lease), slot->cpu);
-    // Whether a group has starved since it was last read will not be known in time.
+    slot->meter->held_until = clock_now() + HOLD;
+}
+
+void lease_end(struct slot *slot)
+{
+    struct lease *lease = slot->lease;
+
+    if (!lease)
+        return;
+    lease_stop(slot);
     for (size_t i = 0; i < slot->meter->group_count; i++)
-        if (slot->lease->ledgers[i] && slot->meter->groups[i].rotates)
-            slot->lease->ledgers[i]->cut = true;
-    release(slot);
+        if (lease->ledgers[i])
+            ledger_release(lease->books, lease->ledgers[i]);
+    free(lease->ledgers);
+    free(lease->taps);
+    free(lease);
+    slot->lease = NULL;
 }
 
 bool lease_covers(const struct slot *slot, size_t entry)
@@ -141,6 +139,6 @@ void lease_note_turns(const struct slot *slot)
         const struct estimate *estimate = &slot->meter->groups[i].estimate;
 
         if (slot->lease->ledgers[i] && (estimate->starved || estimate->doubtful))
-            slot->lease->ledgers[i]->cut = true;
+            slot->lease->ledgers[i]->starved = true;
     }
 }

@@ -10,7 +10,9 @@ struct slot;
 
 // Lends the counters of the slot's meter: those of every group for which there are words.
 int lease_begin(struct books *books, struct slot *slot);
-// Call before the meter is changed or closed. Does nothing without a lease.
+// These two do nothing without a lease. Stop it before the meter's last read, or any change to its
+// groups. End it after that read, which tells whether a group has starved.
+void lease_stop(struct slot *slot);
 void lease_end(struct slot *slot);
 // Whether the meter's entry is being charged; and whether all are.
 bool lease_covers(const struct slot *slot, size_t entry);

@@ -145,9 +145,9 @@ static void post(const struct ledger *ledger, const struct cgroup *cgroup)
     if (ledger->batches) {
         times = (struct times){cgroup->gains[ledger->words[ledger->size]],
                                cgroup->gains[ledger->words[ledger->size + 1]]};
-        batch_advance(
-            batch_of(ledger, cgroup->seat),
-            &(struct batch_step){times, ledger->rotation, ledger->cut, ledger->size, figures});
+        batch_advance(batch_of(ledger, cgroup->seat),
+                      &(struct batch_step){times, ledger->rotation, ledger->starved, ledger->closes,
+                                           ledger->size, figures});
     }
     for (size_t i = 0; any && i < ledger->column_count; i++)
         post_column(&ledger->columns[i], cgroup->seat, figures, times);
@@ -171,7 +171,7 @@ static void post_cgroup(struct books *books, struct cgroup *cgroup)
         clear_seat(books, cgroup->seat);
     cgroup->is_new = false;
     for (struct ledger *each = LIST_FIRST(&books->ledgers); each; each = LIST_NEXT(each, link))
-        if (cgroup->gained || each->cut)
+        if (cgroup->gained || each->starved || each->closes)
             post(each, cgroup);
     books->times[cgroup->seat] += cgroup->gained ? cgroup->gains[WORD_TIME] : 0;
     memset(cgroup->gains, 0, cgroup->gained * sizeof *cgroup->gains);
@@ -188,7 +188,7 @@ void books_post(struct books *books)
         if (roster->seats[seat])
             post_cgroup(books, roster->seats[seat]);
     for (struct ledger *each = LIST_FIRST(&books->ledgers); each; each = LIST_NEXT(each, link))
-        each->cut = false;
+        each->starved = each->closes = false;
 }
 
 void books_clear(struct books *books)

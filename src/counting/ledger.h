@@ -24,7 +24,7 @@ struct ledger {
     LIST_ENTRY(ledger) link;
     unsigned users;
     struct rotation rotation; // zeroed if the group is always on the counters
-    bool cut;                 // whether its batches must end at the next posting
+    bool starved, closes;     // for its batches at the next posting
 
     // The events that the group serves, and where among its counters their terms are.
     struct column {

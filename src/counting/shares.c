@@ -141,7 +141,7 @@ static void settle_for_reset(struct counting *counting)
     flush_all(counting);
     // An open batch would bring an estimate of earlier time after the reset.
     for (struct ledger *each = LIST_FIRST(&books->ledgers); each; each = LIST_NEXT(each, link))
-        each->cut = true;
+        each->closes = true;
     cgroups_gather_all(books->cgroups);
     books_post(books);
 }

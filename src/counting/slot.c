@@ -174,6 +174,7 @@ int slot_read(struct slot *slot, uint64_t now)
 
 static void close_meter(struct slot *slot)
 {
+    lease_end(slot);
     choice_close(slot->meter);
     slot->meter = NULL;
     slot->open_count = 0;
@@ -188,7 +189,7 @@ static void retire(struct slot *slot)
         slot_note_outage(slot, now);
         return;
     }
-    lease_end(slot);
+    lease_stop(slot);
     int error = slot_read(slot, now);
     // A passing failure must not cost all that was counted since the last fetch.
     if (error && error != -ENODEV && error != -ENOSPC)
@@ -219,7 +220,7 @@ static void install(struct slot *slot, struct meter *meter, const struct plan *p
 int slot_open(struct slot *slot, const struct plan *plan, const struct policy *policy,
               struct memo *memo)
 {
-    lease_end(slot);
+    lease_stop(slot);
     struct meter *fresh =
         slot->error ? NULL : choice_take_over(slot->meter, &plan->request, policy);
     int error = 0;

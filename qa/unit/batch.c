@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A cgroup's estimate under rotation. Its task counts one for each nanosecond, unless it is said.
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "counting/batch.h"
+#include "unit.h"
+
+static uint64_t advance(struct batch *batch, struct batch_step step, uint64_t count)
+{
+    step.rotation.groups = 2;
+    step.size = 1;
+    step.counts = &count;
+    batch_advance(batch, &step);
+    return count;
+}
+
+static uint64_t first_step(struct batch_step step, uint64_t count)
+{
+    struct batch *batch = alloc_zeroed(1, batch_size(1));
+    uint64_t estimate = advance(batch, step, count);
+
+    free(batch);
+    return estimate;
+}
+
+// Of two groups, this one happens to be on the counters for only one of the cgroup's ticks in five.
+TEST(few_turns_are_scaled_by_the_cgroups_own_times_however_often_it_is_read)
+{
+    uint64_t seed = 5;
+
+    for (uint64_t odds = 1; odds <= 10000; odds *= 10) {
+        struct batch *batch = alloc_zeroed(1, batch_size(1));
+        struct times times = {0};
+        uint64_t total = 0;
+
+        for (uint64_t left = 10000; left--;) {
+            times.enabled += MILLISECOND;
+            times.running += left / 4 % 5 == 2 ? MILLISECOND : 0;
+            if (left && next_random(&seed) % odds)
+                continue;
+            total += advance(batch, (struct batch_step){.times = times}, times.running);
+            times = (struct times){0};
+        }
+        assert_in_range(total, 9970 * MILLISECOND, 10030 * MILLISECOND);
+        free(batch);
+    }
+}
+
+TEST(a_busy_sliver_does_not_stand_for_a_long_time)
+{
+    assert_int_equal(first_step((struct batch_step){.times = {8 * MILLISECOND, 1000}}, 5000),
+                     10000);
+}
+
+TEST(an_estimate_that_was_too_high_is_made_good)
+{
+    struct batch *batch = alloc_zeroed(1, batch_size(1));
+    struct batch_step half = {.times = {2 * MILLISECOND, MILLISECOND}};
+    struct batch_step whole = {.times = {98 * MILLISECOND, 99 * MILLISECOND}};
+
+    assert_int_equal(advance(batch, half, 1000), 2000);
+    assert_int_equal(advance(batch, whole, 0), 0);
+    assert_int_equal(advance(batch, whole, 5000), 4000);
+    free(batch);
+}
+
+TEST(time_in_which_others_kept_the_counters_is_not_estimated)
+{
+    struct batch *batch = alloc_zeroed(1, batch_size(1));
+    struct batch_step step = {.times = {60 * SECOND, SECOND}, .starved = true};
+
+    assert_int_equal(first_step(step, SECOND), 2 * SECOND);
+    advance(batch, (struct batch_step){.times = {200 * MILLISECOND, 0}}, 0);
+    advance(batch, (struct batch_step){.times = {60 * SECOND, 0}, .starved = true}, 0);
+    assert_int_equal(advance(batch, (struct batch_step){.times = {2 * SECOND, SECOND}}, SECOND),
+                     2 * SECOND);
+    free(batch);
+}
+
+RUN(CASE(few_turns_are_scaled_by_the_cgroups_own_times_however_often_it_is_read),
+    CASE(a_busy_sliver_does_not_stand_for_a_long_time),
+    CASE(an_estimate_that_was_too_high_is_made_good),
+    CASE(time_in_which_others_kept_the_counters_is_not_estimated))
