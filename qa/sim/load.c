@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // How much work a CPU does, and in which turn of rotation it does it.
+#include <assert.h>
+
 #include "pmu.h"
 
 static uint64_t least(uint64_t a, uint64_t b)
@@ -47,6 +49,7 @@ void load_divide(int cpu, uint64_t nanoseconds, bool rotates, struct stretch *he
     static const struct load steady = {.level = LEVEL_BUSY};
     const struct load *load = cpu < 0 ? &steady : &pmu.cpus[cpu].load;
 
+    assert(groups > 0);
     for (size_t first = 0; first < groups; first++) {
         uint64_t time = coming_at_head(nanoseconds, first, groups, TICK);
         uint64_t start = rotates ? coming_at_head(nanoseconds, first, groups, load->turn_span) : 0;
