@@ -97,7 +97,9 @@ static bool is_main_loop(const struct pollfd *fds, nfds_t count)
     return false;
 }
 
-int poll(struct pollfd *fds, nfds_t count, int timeout)
+// Under a name of its own, since newer headers tell the compiler that poll never reads `fds`.
+int sleep_in_poll(struct pollfd *fds, nfds_t count, int timeout) __asm__("poll");
+int sleep_in_poll(struct pollfd *fds, nfds_t count, int timeout)
 {
     struct pollfd watched[WATCHED_MAX];
     char rings[64];
