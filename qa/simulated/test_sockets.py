@@ -142,6 +142,21 @@ def test_a_reader_that_has_gone_and_returned_unseen_is_not_counted_twice(simulat
     assert stack.get(f"persocket.{READS}") == by_socket(sim, 5)
 
 
+def test_a_unit_is_closed_at_its_old_reader_before_it_is_opened_at_the_new(simulate):
+    """Opens take time here, in which the two would both count."""
+    sim, stack = simulate(f"enable = {LINES}", **SERVER | {"uevents": False})
+    plug(sim, stack, False, 4)
+    plug(sim, stack, True, 4)
+    sim.plug(5, False)
+    sim.plug(5, True)
+    sim.slow(open=0.01, read=0.01)
+    plug(sim, stack, False, 7)
+    sim.slow()
+    sim.advance(1)
+    lines = stack.get("native.persocket")[f"{LINES}::socket1"]
+    assert 1 <= 64 * lines / sim.shared.traffic("reads", 1) <= sim.now
+
+
 @pytest.mark.parametrize("heard", ["each", "afterwards", "never"])
 def test_a_whole_socket_goes_and_returns(simulate, heard):
     """Unless the agent keeps up, its groups migrate before they die, and their members then read 0."""
