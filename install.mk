@@ -8,7 +8,7 @@
 AGENT_LINKS := $(PCP_PMDAS_DIR)/hwpapi
 AGENT_DIR := $(or $(PCP_PMDASADM_DIR),$(PCP_PMDAS_DIR))/hwpapi
 AGENT_DATA := domain.h pmns root
-AGENT_FILES := pmdapapi Install Remove $(AGENT_DATA)
+AGENT_FILES := pmdapapi Install Refresh Remove $(AGENT_DATA)
 CONFIG := $(DESTDIR)$(PCP_SYSCONF_DIR)/hwpapi/papi.conf
 # Below both PCP_SYSCONF_DIR and PCP_VAR_DIR/config. In share/ they lack the hwpapi/.
 SETTINGS := derived/hwpapi.conf pmchart/PAPI pmieconf/hwpapi/not_counting pmlogconf/hwpapi/counters \
@@ -33,7 +33,7 @@ has-pcp:
 	@test -n "$(PCP_PMDAS_DIR)" || { echo "No /etc/pcp.conf: install PCP first" >&2; exit 1; }
 
 install: all has-pcp
-	install -D -t $(DESTDIR)$(AGENT_DIR) $(BUILD)/pmdapapi Install Remove
+	install -D -t $(DESTDIR)$(AGENT_DIR) $(BUILD)/pmdapapi Install Refresh Remove
 	install -m 644 -t $(DESTDIR)$(AGENT_DIR) $(AGENT_DATA)
 	$(foreach f,$(AGENT_FILES),$(call link,$(AGENT_DIR)/$f,$(AGENT_LINKS)/$f)$(newline))
 	$(call link,$(AGENT_DIR)/pmdapapi,$(PCP_BIN_DIR)/pmdapapi)
@@ -47,6 +47,7 @@ install: all has-pcp
 	install -D -m 644 -t $(SHARED)/papireport report/papireport/*.py
 	$(call link,$(PCP_SHARE_DIR)/hwpapi/pcp-papi,$(PCP_BINADM_DIR)/pcp-papi)
 	install -D -m 644 -t $(SHARED)/grafana share/grafana/*.json
+	install -D -m 644 -t $(SHARED)/prometheus share/prometheus/alerts.yml
 
 # An edited papi.conf stays.
 uninstall: has-pcp

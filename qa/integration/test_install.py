@@ -10,6 +10,7 @@ import pytest
 from harness import BUILD, ENV, TOP, run
 from harness.namespace import checkout, isolated
 
+RELEASED = "67eef72"  # version 1.0.0
 COUNTS = f"""
 pmstore papi.control.enable page-faults
 {BUILD}/workload faults $(taskset -cp $$ | grep -o '[0-9]*$') 50000
@@ -29,7 +30,8 @@ def test_install_from_a_clone_restart_and_remove(scratch):
         test "$(ps -o user= -C pmdapapi)" = pcp
         restart_pmcd
         test "$(value papi.control.status)" = '"running: perf::page-faults"'
-        man -w pmdapapi
+        man -w pmdapapi pcp-papi
+        pcp -t 0.1 -s 2 papi | grep '^CPU time'
 
         echo 'enable = cs' >>/etc/pcp/hwpapi/papi.conf
         clone/Install
@@ -43,6 +45,7 @@ def test_install_from_a_clone_restart_and_remove(scratch):
 
         pmlogconf -c pmlogger.conf
         grep -q papi.L2_TCM pmlogger.conf
+        grep -q papi.percgroup pmlogger.conf
         pmieconf -f pmie.conf -cF
         grep -q 'papi.control.state.*== 3' pmie.conf
 
@@ -50,7 +53,8 @@ def test_install_from_a_clone_restart_and_remove(scratch):
         test -z "$(grep hwpapi /etc/pcp/pmcd/pmcd.conf; pgrep -r S,R pmdapapi; pminfo papi.control 2>&-)"
         test "$(list | grep -vFxf before | xargs)" = '/etc/pcp/hwpapi /etc/pcp/hwpapi/papi.conf'
     """, scratch())
-    assert "Countable presets:" in output and "Next: sudo pmstore papi.control.enable group:" in output
+    assert "Countable presets:" in output and "sudo pmdapapi --verify" in output
+    assert "Next: sudo pmstore papi.control.enable group:" in output
 
 
 def test_installing_packages_starts_no_server_under_systemd(scratch):
@@ -67,6 +71,18 @@ def test_installing_packages_starts_no_server_under_systemd(scratch):
     assert output.splitlines() == ["Installing no-such-package", "install 101 1"]
 
 
+def test_a_failing_apt_is_heard(scratch):
+    """The real one gives the reason for a conflict on its standard output."""
+    output = isolated(f"""
+        mkdir bin
+        printf '#!/bin/sh\\n[ $1 = update ] || {{ echo "it conflicts"; exit 100; }}\\n' >bin/apt-get
+        chmod +x bin/apt-get
+        ! PATH=$PWD/bin:$PATH {TOP}/scripts/install-packages no-such-package 2>said >/dev/null || exit 1
+        cat said
+    """, scratch())
+    assert output.splitlines() == ["it conflicts", "apt-get failed, as shown above. These packages are needed: no-such-package"]
+
+
 def test_make_install_and_uninstall_with_destdir(scratch):
     root = scratch()
     run("make", "-C", TOP, "-o", "all", "install", f"DESTDIR={root}")
@@ -79,19 +95,78 @@ def test_make_install_and_uninstall_with_destdir(scratch):
     assert [path for path in root.rglob("*") if not path.is_dir()] == []
 
 
-def test_the_debian_package(scratch):
-    isolated(f"""
-        git clone -q {checkout(scratch())} clone
-        (cd clone && dpkg-buildpackage -us -uc)
-        lintian --allow-root --fail-on error *.changes
-        rm -rf clone
-        dpkg -i pcp-pmda-hwpapi_*.deb
+def test_the_debian_package_upgrades_the_released_one(scratch):
+    """The released agent leaves a state file and an archive; the new one must go on from both."""
+    if run("git", "cat-file", "-e", RELEASED, cwd=TOP, check=False).returncode:
+        pytest.skip("this checkout lacks the released commit")
+    output = isolated(f"""
+        export DEB_BUILD_OPTIONS="noopt noautodbgsym parallel=2"
+        mkdir -p old/tree new
+        git -C {TOP} archive {RELEASED} | tar -x -C old/tree
+        git clone -q {checkout(scratch())} new/tree
+        (cd old/tree && dpkg-buildpackage -b -us -uc) >/dev/null
+        (cd new/tree && dpkg-buildpackage -us -uc) >/dev/null
+        lintian --allow-root --fail-on error new/*.changes
+        rm -rf new/tree
+
+        dpkg -i old/*.deb
         /var/lib/pcp/pmdas/hwpapi/Install
+        sed -i '/^hwpapi/s/$/ -D appl0/' /etc/pcp/pmcd/pmcd.conf
+        pmstore papi.control.enable 'page-faults cs@0'
+        pmstore papi.control.multiplex 0
+        stored() {{ pminfo -f papi.control.{{enable,multiplex,state}}; pminfo -f papi.native.total | cut -d']' -f1; }}
+        record() {{
+            echo "log mandatory on 100 msec {{ $(sed -s '1,/^$/d' /etc/pcp/pmlogconf/hwpapi/*) }}" >$1.conf
+            pmlogger -c $1.conf -l $1.log -s 4 $1
+        }}
+        chmod 777 .
+        stored >before
+        record first
+
+        dpkg -i new/*.deb
+        cmp /proc/$(pgrep -r S,R,D -x pmdapapi)/exe /var/lib/pcp/pmdas/hwpapi/pmdapapi
+        test "$(ps -o user= -C pmdapapi)" = pcp
+        stored | diff before -
+        grep -q '^hwpapi.*appl0' /etc/pcp/pmcd/pmcd.conf
+        test "$(value papi.available.cpus)" = $(getconf _NPROCESSORS_ONLN)
+        pmstore papi.control.disable cs
         {COUNTS}
+        record second
+        pmlogextract first second both
+        pmrep -a first -t 0.1 :papi-coverage
+        pcp -a both papi
         test "$(pmdapapi --version)" = "pmdapapi $(dpkg-query -W -f '${{Version}}' pcp-pmda-hwpapi)"
+
+        PCPQA_SYSTEMD=no /etc/init.d/pmcd stop
+        dpkg -i new/*.deb
+        test -z "$(pgrep -r S,R,D -x pmcd)"
+        restart_pmcd
         dpkg --purge pcp-pmda-hwpapi
-        test -z "$(grep hwpapi /etc/pcp/pmcd/pmcd.conf; ls -d /var/lib/pcp/pmdas/hwpapi /etc/pcp/hwpapi 2>&-)"
+        test -z "$(grep hwpapi /etc/pcp/pmcd/pmcd.conf; ls -d /var/lib/pcp/pmdas/hwpapi /etc/pcp/hwpapi /usr/share/pcp/hwpapi 2>&-)"
     """, scratch())
+    assert re.search(r"perf::page-faults +1\.000", output) and re.search(r"^perf::page-faults +\d", output, re.M)
+
+
+def test_the_rpm_and_its_selinux_module(scratch):
+    top, root = scratch(), scratch()
+    version = run(BUILD / "pmdapapi", "--version").stdout.split()[1]
+    tarball = top / f"pmdapapi-{version}.tar.gz"
+    run("git", "archive", f"--prefix=pmdapapi-{version}/", "-o", tarball, "HEAD",
+        cwd=checkout(scratch()).removeprefix("file://"))
+    run("env", "-u", "BUILD", "-u", "MAKEFLAGS", "rpmbuild", "-tb", "--nodeps", "-D", f"_topdir {top}", "-D", "optflags -O0",
+        "-D", f"_dbpath {top}/db", tarball, timeout=900)
+    (package,) = top.glob("RPMS/*/pcp-pmda-hwpapi-[0-9]*.rpm")
+
+    def listed(option):
+        return set(run("rpm", "-D", f"_dbpath {top}/db", "-qp", option, package).stdout.replace(".1.gz", ".1").splitlines())
+
+    run("make", "-C", TOP, "-o", "all", "install", f"DESTDIR={root}")
+    installed = {f"/{path.relative_to(root)}" for path in root.rglob("*") if not path.is_dir()}
+    assert installed | {"/usr/share/selinux/packages/targeted/hwpapi.pp", "/etc/pcp/hwpapi"} < listed("-l")
+    assert listed("-c") == {path for path in installed if path.startswith("/etc/")}
+    assert listed("-l").isdisjoint({"/etc/pcp", "/usr/bin", "/var/lib/pcp/pmdas"})
+    for script in ("PREUN", "POSTIN", "POSTUN"):
+        run("sh", "-n", input=run("rpm", "-D", f"_dbpath {top}/db", "-qp", "--qf", f"%{{{script}}}", package).stdout)
 
 
 def test_the_man_page_has_no_faults_and_names_every_option():
