@@ -43,12 +43,12 @@ def running(*sims):
         mover.join()
 
 
-def serve_pmlogger(stack, archive, interval):
-    """As user pcp, recording the metrics of the shipped pmlogconf groups."""
+def serve_pmlogger(stack, archive, interval=None, config=None):
+    """As user pcp. Without a `config` it records the metrics of the shipped pmlogconf groups."""
     groups = [path.read_text().partition("\n\n")[2] for path in sorted((TOP / "share/pmlogconf").iterdir())]
-    config = stack.dir / "pmlogger.conf"
-    config.write_text("".join(f"log advisory on {interval} {{\n{group}}}\n" for group in groups))
-    logger = stack.serve("pmlogger", "-h", stack.host, "-c", config, "-l", f"{archive}.log", archive,
+    path = stack.dir / "pmlogger.conf"
+    path.write_text(config or "".join(f"log advisory on {interval} {{\n{group}}}\n" for group in groups))
+    logger = stack.serve("pmlogger", "-h", stack.host, "-c", path, "-l", f"{archive}.log", archive,
                          user="pcp", env={"PMLOGGER_PORT": str(free_port())})
     wait_for(archive.with_suffix(".index").exists, "pmlogger")
     return logger
@@ -73,11 +73,11 @@ def serve_series(stack, archives):
     return url, port
 
 
-def serve_prometheus(stack, pmproxy):
+def serve_prometheus(stack, *pmproxies):
     port = free_port()
     (stack.dir / "prometheus.yml").write_text(json.dumps({"scrape_configs": [{
-        "job_name": "pcp", "scrape_interval": "1s", "params": {"names": ["papi"]},
-        "static_configs": [{"targets": [pmproxy.removeprefix("http://")]}]}]}))
+        "job_name": "pcp", "scrape_interval": "3s", "params": {"names": ["papi"]},
+        "static_configs": [{"targets": [url.removeprefix("http://") for url in pmproxies]}]}]}))
     stack.serve("prometheus", f"--config.file={stack.dir}/prometheus.yml",
                 f"--storage.tsdb.path={stack.dir}/tsdb", f"--web.listen-address=127.0.0.1:{port}", port=port)
     return f"http://127.0.0.1:{port}"

@@ -1,124 +1,173 @@
-"""pmproxy, Prometheus and a fleet, with each dashboard's queries sent as Grafana would send them."""
-import json
+"""The dashboards and alerts, on a fleet of four unlike hosts behind pmproxy, redis-server and Prometheus."""
 import re
-import time
 
 import pytest
 
-from harness import TOP, run, wait_for
+from cgroups.tree import Tree, mount_point
+from harness import TOP, grafana, run, wait_for
 from harness.pipeline import (EVERYTHING, await_samples, get, running, serve_pmlogger, serve_prometheus,
                               serve_series)
+from harness.shared import PACKAGE
 from harness.sim import SKX
 
-CONFIG = EVERYTHING + "enable = L2_TCM page-faults"
-# With both L2_TCM and L3_TCM.
-TABLE = {"table": "ivb"}
+WISHES = "enable = group:ipc group:cache group:branch group:topdown group:bandwidth group:energy page-faults\n"
+HOSTS = {"server": (WISHES + "enable = group:tlb", {"processor": "spr", "table": None, "shared": True, "counters": "own"}),
+         "zen3": (WISHES + "enable = TLB_DM@0", {"table": "amd64_fam19h_zen3", "counters": 16}),
+         "vm": (WISHES, {"counters": 0})}
+# A word of the title of each panel that has something to show.
+ANYWHERE = {"Kernel", "Coverage", "State"}
+CORE = ANYWHERE | {"Instructions", "Cache", "TLB", "Mispredicted"}
+FILLED = {"server": CORE | {"Top-down", "Memory", "Power"}, "zen3": CORE, "vm": ANYWHERE,
+          "jobs": ANYWHERE | {"Cgroups"}}
 
 
-def load(name):
-    """The dashboard's query for hosts, and its panels' expressions with their titles."""
-    board = json.loads((TOP / f"share/grafana/{name}.json").read_text())
-    hosts = [each["query"] for each in board["templating"]["list"] if each["name"] == "host"]
-    targets = [(panel["title"], target["expr"]) for panel in board["panels"] for target in panel["targets"]
-               if "expr" in target]
-    assert len(board["panels"]) == 8
-    for panel in board["panels"]:
-        operands = re.findall(r"\$(\w+)", " ".join(each.get("expression", "") for each in panel["targets"]))
-        assert set(operands) <= {each["refId"] for each in panel["targets"]}
-    return hosts, targets
+@pytest.fixture
+def jobs(start):
+    """The agent on the real kernel, watching eleven cgroups of which one does anything."""
+    if not mount_point():
+        pytest.skip("cgroup v2 is not mounted writable here")
+    tree = Tree(mount_point())
+    tree.make("busy", *(f"idle{n}" for n in range(10)))
+    tree.spawn("busy", "/usr/bin/python3", "-c", "import time\nwhile True: time.sleep(0.005)")
+    yield start(f"enable = page-faults\ncgroups = {tree.name}/*", hostname="jobs")
+    tree.close()
 
 
-def has_data(values):
-    return any(values) and all(0 <= value < float("inf") for value in values)
+def first_words(panels):
+    return {title.split()[0] for title in panels}
 
 
-def check(sim, title, values):
-    assert has_data(values), title
-    if title.startswith("Instructions per cycle"):
-        ipc = sim.rate(SKX["TOT_INS"]) / sim.rate(SKX["TOT_CYC"])
-        assert values == pytest.approx([ipc] * len(values), rel=0.01)
+def by_word(panels, word):
+    return next(values for title, values in panels.items() if title.startswith(word))
 
 
-def test_the_vector_dashboard(simulate):
-    sim, stack = simulate(CONFIG, **TABLE)
-    url = stack.serve_pmproxy()
-    context = get(f"{url}/pmapi/context", hostspec=stack.host, polltimeout=600)["context"]
-    for title, name in load("vector")[1]:
-        (metric,) = get(f"{url}/pmapi/metric", context=context, names=name)["metrics"]
-        assert "indom" not in metric or get(f"{url}/pmapi/indom", context=context, name=name)["instances"]
+def quotient(stack, over, under, scale=1):
+    """Of the counts so far on the first CPU: the simulated events run at steady rates."""
+    top, bottom = stack.fetch(f"percpu.{over}", f"percpu.{under}")
+    return pytest.approx(scale * top[0] / bottom[0], rel=0.05)
+
+
+def check_host(name, stack, panels):
+    assert first_words(panels) == FILLED[name]
+    assert by_word(panels, "State") == {"state": 1} and list(by_word(panels, "Kernel")) == ["perf::page-faults"]
+    if name == "jobs":
+        busiest = by_word(panels, "Cgroups")
+        assert len(busiest) == 8 and [path.split("/")[-1] for path, rate in busiest.items() if rate] == ["busy"]
+    elif name != "vm":
+        assert by_word(panels, "Instructions") == {"ipc": quotient(stack, "TOT_INS", "TOT_CYC")}
+        assert by_word(panels, "Mispredicted") == {"branch_miss": quotient(stack, "BR_MSP", "BR_INS")}
+        assert ("l3" in by_word(panels, "Cache")) == (name == "server")
+    if name == "server":
+        assert by_word(panels, "Top-down")["retiring"] == quotient(stack, "topdown.retiring", "topdown.slots")
+        assert set(by_word(panels, "Memory")) == {f"socket{n} {way}" for n in (0, 1) for way in ("read", "write")}
+
+
+@pytest.mark.parametrize("name", HOSTS)
+def test_the_vector_dashboard(simulate, name):
+    sim, stack = simulate(HOSTS[name][0], **HOSTS[name][1])
+    vector = grafana.Vector(stack.serve_pmproxy(), stack.host)
+
+    def after_20_seconds():
         for _ in range(2):
             sim.advance(10)
-            (fetched,) = get(f"{url}/pmapi/fetch", context=context, names=name)["values"]
-        check(sim, title, [each["value"] for each in fetched["instances"]])
+            vector.poll(10 * len(vector.samples))
+        return grafana.shown("vector", vector.frames)
+
+    panels = after_20_seconds()
+    check_host(name, stack, panels)
+    if name == "server":
+        assert by_word(panels, "Power")["socket1 package"] == pytest.approx(sim.shared.watts(PACKAGE, 1), abs=0.2)
+        assert by_word(panels, "TLB")["dtlb"] == quotient(stack, "TLB_DM", "TOT_INS", 1000)
+    if name == "zen3":
+        assert by_word(panels, "TLB") == {"dtlb": -1}
+    stack.store(pause=1000)
+    panels = after_20_seconds()
+    assert first_words(panels) == {"State", "Coverage"} and set(panels["Coverage"].values()) == {-1}
+
+
+def test_the_vector_dashboard_ranks_cgroups(jobs):
+    vector = grafana.Vector(jobs.serve_pmproxy(), jobs.host)
+    vector.poll(0)
+    so_far = sum(jobs.get("cgroup.time").values())
+    wait_for(lambda: sum(jobs.get("cgroup.time").values()) > so_far, "the busy cgroup to run")
+    vector.poll(1)
+    check_host("jobs", jobs, grafana.shown("vector", vector.frames))
+
+
+def test_a_fleet_and_its_dashboards(simulate, jobs):
+    fleet = {name: simulate(config, stack={"hostname": name}, **options) for name, (config, options) in HOSTS.items()}
+    sims, central = [sim for sim, _ in fleet.values()], fleet["vm"][1]
+    fleet["jobs"] = None, jobs
+    archives = central.dir / "log/pmlogger"
+    run("install", "-d", "-o", "pcp", archives, *(archives / name for name in fleet))
+    url, redis_port = serve_series(central, archives)
+    prometheus = serve_prometheus(central, url, *(stack.serve_pmproxy() for _, stack in fleet.values() if stack != central))
+
+    def scraped(expression):
+        try:
+            return len(get(f"{prometheus}/api/v1/query", query=expression)["data"]["result"])
+        except OSError:
+            return 0
+
+    with running(*sims):
+        for name, (_, stack) in fleet.items():
+            serve_pmlogger(stack, archives / name / "today", "500 msec")
+        await_samples(archives / "vm/today", 10)
+        wait_for(lambda: scraped("count_over_time(papi_control_state[1m]) > 1") == 4, "two scrapes of each", 90)
+        assert get(f"{prometheus}/api/v1/label/hostname/values", **{"match[]": "papi_control_state"})["data"] == sorted(fleet)
+        assert sorted(get(f"{url}/series/labels", names="hostname")["hostname"]) == sorted(fleet)
+        found = central.tool("pmseries", "-c", central.dir / "pmproxy.conf", "-h", "127.0.0.1", "-p", redis_port,
+                             "papi.TOT_INS").stdout
+        assert len(found.split()) == 2
+        for source, place in ((grafana.prometheus, prometheus), (grafana.valkey, url)):
+            for name, (_, stack) in fleet.items():
+                check_host(name, stack, wait_for(lambda: filled(source, place, name), f"{source.__name__} of {name}"))
+            panels = grafana.shown(f"{source.__name__}-hosts", source(place, ""))
+            assert {legend.split()[0] for legend in by_word(panels, "State")} == set(fleet)
+            assert set(by_word(panels, "Instructions per second")) == {"server instructions", "zen3 instructions"}
+            assert set(by_word(panels, "Power")) == {"server package", "server dram"}
+        assert by_word(filled(grafana.prometheus, prometheus, "zen3"), "TLB") == {
+            "dtlb": quotient(fleet["zen3"][1], "TLB_DM", "TOT_INS", 1000)}
+        fleet["server"][1].store(pause=100_000)
+        wait_for(lambda: scraped("papi_control_state == 2"), "a scrape of the pause")
+        assert first_words(grafana.shown("prometheus", grafana.prometheus(prometheus, "server"))) - {"Coverage"} == {"State"}
+
+
+def filled(source, url, host):
+    """The host's panels, unless a busy machine has left the last seconds without samples."""
+    panels = grafana.shown(source.__name__, source(url, host))
+    return first_words(panels) >= FILLED[host] and panels
+
+
+def test_the_dashboards_have_grafanas_types(scratch):
+    directory = scratch()
+    (directory / "node_modules").symlink_to(grafana.grafana_libraries() / "node_modules")
+    boards = "".join(f"export const board{n}: Dashboard = {path.read_text()};\n"
+                     for n, path in enumerate(grafana.BOARDS.iterdir()))
+    # TypeScript takes no plain string for a member of an enum.
+    (directory / "boards.ts").write_text("import { Dashboard, MappingType } from '@grafana/schema';\n" +
+                                         boards.replace('"type": "value"', '"type": "value" as MappingType.ValueToText'))
+    run("node", directory / "node_modules/typescript/bin/tsc", "--noEmit", "--strict", "--skipLibCheck",
+        "--lib", "es2020", "--module", "node16", "boards.ts", cwd=directory)
+
+
+def test_the_alerts():
+    run("promtool", "test", "rules", TOP / "qa/integration/alerts.yml")
+    rules, cases = ((TOP / path).read_text() for path in ("share/prometheus/alerts.yml", "qa/integration/alerts.yml"))
+    assert set(re.findall(r"alert: (\w+)", rules)) == set(re.findall(r"alertname: (\w+)", cases))
 
 
 def test_metrics_pass_promtool_but_for_pmproxys_naming(simulate):
-    sim, stack = simulate(CONFIG + " inst_retired:any_p:c=1", **TABLE)
-    sim.advance(10)
+    sim, stack = simulate(EVERYTHING + "enable = page-faults inst_retired:any_p:c=1")
+    stack.store(disable="BR_MSP@0")  # which withholds two ratios
     url = stack.serve_pmproxy()
-    page = get(f"{url}/metrics", names="papi")
+    for _ in range(2):
+        sim.advance(5)
+        page = get(f"{url}/metrics", names="papi")
+    assert not re.search(r"nan$", page, re.M)
     assert re.search(rf"^papi_TOT_INS{{.*}} {10 * sim.rate(SKX['TOT_INS'])}$", page, re.M)
     checked = run("promtool", "check", "metrics", input=page, check=False)
     complaints = {line.split(" ", 1)[1] for line in (checked.stdout + checked.stderr).splitlines()}
     assert complaints <= {'counter metrics should have "_total" suffix'}
     series = [line.rsplit(" ", 1)[0] for line in page.splitlines() if not line.startswith("#")]
     assert len(series) == len(set(series))
-
-
-def test_the_prometheus_dashboard(simulate):
-    sim, stack = simulate(CONFIG, stack={"hostname": "node1"}, **TABLE)
-    url = serve_prometheus(stack, stack.serve_pmproxy())
-    (hosts,), targets = load("prometheus")
-    metric, label = re.fullmatch(r"label_values\((\w+), (\w+)\)", hosts).groups()
-
-    def query(expression):
-        try:
-            return get(f"{url}/api/v1/query", query=expression)["data"]["result"]
-        except OSError:
-            return []
-
-    with running(sim):
-        wait_for(lambda: query("count_over_time(papi_TOT_INS[1m]) > 3"), "four scrapes", 90)
-        assert get(f"{url}/api/v1/label/{label}/values", **{"match[]": metric})["data"] == ["node1"]
-        for title, expression in targets:
-            result = query(expression.replace("$host", "node1").replace("$__rate_interval", "1m"))
-            check(sim, title, [float(each["value"][1]) for each in result])
-
-
-def test_a_fleet_and_the_valkey_dashboard(simulate):
-    names = ["node1", "node2", "node3"]
-    fleet = [simulate(CONFIG, stack={"hostname": name}, **TABLE) for name in names]
-    _, central = fleet[0]
-    archives = central.dir / "log/pmlogger"
-    run("install", "-d", "-o", "pcp", archives, *(archives / name for name in names))
-    url, redis_port = serve_series(central, archives)
-    (hosts,), targets = load("valkey")
-
-    def series_values(expression):
-        series = ",".join(get(f"{url}/series/query", expr=expression))
-        if not series:
-            return []
-        (desc,) = get(f"{url}/series/descs", series=series)
-        assert get(f"{url}/series/metrics", series=series)
-        assert get(f"{url}/series/{'labels' if desc['indom'] == 'none' else 'instances'}", series=series)
-        now = int(time.time())
-        found = get(f"{url}/series/values", series=series, start=now - 3, finish=now, interval="1s")
-        return [float(each["value"]) for each in found]
-
-    for each, _ in fleet:
-        each.advance(10)
-    with running(*(each for each, _ in fleet)):
-        for name, (_, stack) in zip(names, fleet):
-            serve_pmlogger(stack, archives / name / "today", "500 msec")
-        await_samples(archives / "node3/today", 12)
-
-        def pmseries(*arguments):
-            return central.tool("pmseries", "-c", central.dir / "pmproxy.conf", "-h", "127.0.0.1",
-                                "-p", redis_port, *arguments).stdout
-
-        series = wait_for(lambda: len(found := pmseries("papi.TOT_INS").split()) == 3 and found, "three hosts")
-        assert set(re.findall(r'"hostname":"(\w+)"', pmseries("-l", *series))) == set(names)
-        label = re.fullmatch(r"label_values\((\w+)\)", hosts)[1]
-        assert sorted(get(f"{url}/series/labels", names=label)[label]) == names
-        for title, expression in targets:
-            assert has_data(wait_for(lambda: series_values(expression.replace("$host", "node2")), title))

@@ -1,12 +1,15 @@
 """pcp papi, on archives of known counts, on archives that pmlogger wrote, and on a live agent."""
+import contextlib
 import csv
 import json
+import os
 import random
 import re
 
 import pytest
 
-from harness import TOP, run
+from cgroups.tree import Tree, mount_point
+from harness import BUILD, TOP, run, wait_for
 from harness.archive import MARK, steady, with_totals, write_archive
 from harness.pipeline import await_samples, running, serve_pmlogger
 from harness.shared import PACKAGE, TSC
@@ -347,6 +350,31 @@ def test_what_pmlogger_recorded_through_a_pause_a_reset_and_a_restart(simulate):
     assert found["rows"]["machine"]["counts"] == {name: 40 * sim.rate(event) for name, event in (
         ("TOT_CYC", SKX["TOT_CYC"]), ("TOT_INS", SKX["TOT_INS"]), ("perf::page-faults", FAULTS))}
     assert {"paused", "reset", "restarted"} < set(found["notes"])
+
+
+def test_a_real_job_from_an_archive_and_just_after_its_end(start):
+    if not mount_point():
+        pytest.skip("cgroup v2 is not mounted writable here")
+    with contextlib.closing(Tree(mount_point())) as tree:
+        stack = start(f"enable = page-faults\ncgroups = {tree.name}/*")
+        logger = serve_pmlogger(stack, stack.dir / "log/a", "50 msec")
+        await_samples(stack.dir / "log/a")
+        for job, faults in (("job_7", 20_000), ("job_8", 50_000)):
+            tree.make(job)
+            tree.run(job, BUILD / "workload", "faults", max(os.sched_getaffinity(0)), faults)
+        used = tree.usage("job_7") / G
+        tree.remove("job_7")
+        wait_for(lambda: any(stack.get("cgroup.ended").values()), "the job's end")
+        await_samples(stack.dir / "log/a")
+    logger.terminate()
+    logger.wait()
+    recorded, live = report("-a", stack.dir / "log/a", "-j", 7), report("-j", 7, env=stack.env)
+    job = recorded["rows"][f"{tree.name}/job_7"]
+    assert 20_000 <= job["counts"]["perf::page-faults"] < 20_500
+    assert recorded["rows"]["machine"]["counts"]["perf::page-faults"] >= 20_000
+    assert job["figures"]["cpu_time"] == pytest.approx(used, rel=0.5, abs=0.02)
+    assert {"started_earlier", "still_running"}.isdisjoint(recorded["notes"]) and "ended" in live["notes"]
+    assert [row["counts"] for row in live["rows"].values()] == [job["counts"]]
 
 
 def test_the_recipe_for_the_ratio_of_two_natives(simulate):

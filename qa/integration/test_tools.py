@@ -1,6 +1,7 @@
 """The files of share/, each with the PCP tool that reads it, on the simulated PMU."""
 import re
 import shutil
+import textwrap
 
 import pytest
 
@@ -21,7 +22,7 @@ def test_generated_files_are_current(scratch):
     fresh = scratch()
     run("python3", "-B", TOP / "scripts/generate-share.py", fresh)
     files = [path for path in fresh.rglob("*") if path.is_file()]
-    assert len(files) >= 4
+    assert len(files) == 9
     for path in files:
         assert path.read_text() == (TOP / "share" / path.relative_to(fresh)).read_text()
 
@@ -78,18 +79,6 @@ def test_no_ratio_is_negative_or_infinite(simulate):
     assert sample()["ipc"] == [0]
 
 
-@pytest.mark.parametrize("view", re.findall(r"^\[(.*)\]", (TOP / "share/pmrep/hwpapi.conf").read_text(), re.M))
-def test_each_pmrep_view_shows_values(simulate, view):
-    group = {"papi": "ipc", "papi-percpu": "ipc", "papi-coverage": "ipc"}.get(view, view[5:])
-    sim, stack = simulate(f"enable = group:ipc group:{group}", counters=16)
-    with running(sim):
-        shown = stack.tool("pmrep", "-c", TOP / "share/pmrep/hwpapi.conf", "-t", "0.2", "-s", 3, f":{view}")
-    numbers = [float(word) for word in shown.stdout.splitlines()[-1].split() if re.fullmatch(r"[\d.]+", word)]
-    assert shown.stderr == "" and any(numbers), shown.stdout
-    if view in ("papi", "papi-ipc"):
-        assert numbers[0] == pytest.approx(sim.rate(INS) / sim.rate(CYC), abs=0.01)
-
-
 @pytest.mark.parametrize("config, fires", [("enable = TOT_INS", False), ("enable = NO_SUCH", True)])
 def test_the_pmie_rule(simulate, config, fires):
     _, stack = simulate(config)
@@ -127,6 +116,21 @@ def replay(stack, archive, metric, instance):
     return [value for i, value in enumerate(values) if values[i - 1:i] != [value]]
 
 
+def test_the_lines_that_log_everything_without_a_flood(simulate):
+    """pmlogger dumps each sample into its log if it records a derived metric with instances."""
+    sim, stack = simulate("enable = group:ipc")
+    config = textwrap.dedent(re.search(r"^    log mandatory .*?}\n", (TOP / "docs/fleets.md").read_text(), re.M | re.S)[0])
+    archive = stack.dir / "log/all"
+    with running(sim):
+        logger = serve_pmlogger(stack, archive, config=config.replace("1 minute", "50 msec"))
+        await_samples(archive, 6)
+    logger.terminate()
+    logger.wait()
+    logged = stack.tool("pmdumplog", "-d", archive).stdout
+    assert "papi.percpu.TOT_INS" in logged and "papi.control.status" in logged and "papi.ratio" not in logged
+    assert archive.with_suffix(".log").stat().st_size < 20_000
+
+
 def test_pmlogger_records_through_changes_and_a_restart(simulate):
     sim, stack = simulate()
     archives = [stack.dir / f"log/{name}" for name in ("first", "second", "merged")]
@@ -157,3 +161,20 @@ def test_pmlogger_records_through_changes_and_a_restart(simulate):
                                     ("papi.native.percpu", "perf::page-faults::cpu1", FAULTS)):
         assert replay(stack, archives[2], metric, instance) == [
             seconds * sim.rate(event, 1) for seconds in (0, 1, 2, 3, 0, 1, 2)]
+
+
+def test_the_access_rules_of_the_docs(start):
+    rules = re.search(r"^    \[access\]\n(    .*\n)+", (TOP / "docs/fleets.md").read_text(), re.M)[0]
+    stack = start("enable = page-faults")
+    with open(stack.dir / "etc/pmcd/pmcd.conf", "a") as config:
+        config.write(textwrap.dedent(rules))
+    stack.restart()
+
+    def may_fetch(user, host):
+        shown = stack.tool("pminfo", "-h", host, "-f", "papi.native.total", user=user, group=65534, extra_groups=[],
+                           check=False)
+        return "value" in shown.stdout and "page-faults" in shown.stdout
+
+    assert [may_fetch(user, stack.host) for user in ("root", "pcp", "nobody")] == [True, True, False]
+    assert not may_fetch("nobody", f"127.0.0.1:{stack.port}")
+    stack.store(enable="cs")

@@ -1,0 +1,33 @@
+// Runs panels' transformations with Grafana's own library.
+// Reads [{transformations, frames: [{name: [[time, value], ...]}]}] and prints [{name: last value}].
+const grafana = require('@grafana/data');
+
+globalThis.window = {}; // it expects a browser's
+
+grafana.standardTransformersRegistry.setInit(() =>
+  Object.entries(grafana.standardTransformers)
+    .filter(([name]) => name !== 'seriesToColumnsTransformer') // an older name of another
+    .map(([, each]) => ({ id: each.id, name: each.id, transformation: () => Promise.resolve(each) })));
+
+function toFrame(series) {
+  const times = [...new Set(Object.values(series).flat().map(([time]) => time))].sort();
+  const fields = Object.entries(series).map(([name, points]) => ({
+    name: 'value', type: 'number', config: { displayNameFromDS: name },
+    values: times.map((time) => new Map(points).get(time) ?? null),
+  }));
+  return grafana.toDataFrame({ fields: [{ name: 'time', type: 'time', values: times }, ...fields] });
+}
+
+// A table has the names in its first column.
+function shown(frames) {
+  return Object.fromEntries(frames.flatMap((frame) => frame.fields[0]?.type === 'string'
+    ? frame.fields[0].values.map((name, row) => [name, frame.fields[1].values[row]])
+    : frame.fields.filter((field) => field.type === 'number')
+      .map((field) => [grafana.getFieldDisplayName(field, frame, frames), field.values.at(-1)])));
+}
+
+const transform = ({ transformations, frames }) => new Promise((resolve, reject) =>
+  grafana.transformDataFrame(transformations, frames.map(toFrame)).subscribe({ next: resolve, error: reject }));
+
+Promise.all(JSON.parse(require('fs').readFileSync(0)).map(transform))
+  .then((panels) => console.log(JSON.stringify(panels.map(shown))));

@@ -1,0 +1,113 @@
+"""The Grafana dashboards: which panels they have, for one host and for all."""
+import json
+
+from generators.ratios import RATIOS
+from generators.sources import Json, Queries, Source, short_name
+
+SHARES = [f"topdown.{name}" for name in ("retiring", "bad_speculation", "frontend_bound", "backend_bound")]
+STATES = "0 stopped, 1 running, 2 paused, 3 something wanted is not counting."
+WATCHED = "and cgroups to watch, in papi.control.cgroups."
+
+
+def panel(title: str, description: str, unit: str, queries: Queries) -> Json:
+    return {"title": title, "description": description, "type": queries.kind,
+            "fieldConfig": {"defaults": {"unit": unit, "min": 0} | queries.defaults, "overrides": []},
+            "targets": [{"refId": chr(ord("A") + i), **target} for i, target in enumerate(queries.targets)],
+            "transformations": queries.transformations}
+
+
+def ratios(source: Source, *names: str) -> Queries:
+    return source.ratios(*(RATIOS[name] for name in names))
+
+
+def misses(source: Source, what: str, group: str, *names: str) -> Json:
+    """On hybrid processors only some cores count these, so a source that cannot tell which shows rates."""
+    chosen = [RATIOS[f"mpki.{name}"] for name in names]
+    if source.divides_by_cpu:
+        return panel(f"{what} per thousand instructions", f"Needs group:ipc and group:{group}.", "short",
+                     source.ratios(*chosen))
+    return panel(f"{what} per second", f"Needs group:{group}.", "short",
+                 source.rates({ratio.over[0]: short_name(ratio) for ratio in chosen}))
+
+
+def heat_map(source: Source) -> Json:
+    unit, queries = (("cycle", ratios(source, "percpu.ipc")) if source.divides_by_cpu else
+                     ("second", source.rates({"percpu.TOT_INS": "INSTANCE"})))
+    return panel(f"Instructions per {unit}, by CPU", "Needs group:ipc.", "short", queries) | {
+        "type": "heatmap", "options": {"calculate": False, "color": {"mode": "scheme", "scheme": "Oranges"}}}
+
+
+def bandwidth(source: Source, place: str, instance: str) -> Json:
+    return panel("Memory bandwidth", "Needs group:bandwidth.", "Bps", source.rates(
+        {f"{place}memory.{way}_bytes": instance + way for way in ("read", "write")}))
+
+
+def power(source: Source, place: str, instance: str) -> Json:
+    return panel("Power", "Needs group:energy.", "watt", source.rates(
+        {f"{place}energy.{part}": instance + part for part in ("package", "dram")}))
+
+
+def cgroups(source: Source) -> list[Json]:
+    return [
+        panel("Cgroups with the most CPU time per second", f"Needs any event, {WATCHED}", "ns",
+              source.busiest("cgroup.time")),
+        *(panel(f"Cgroups with the most {what} per second", f"Needs {preset}, {WATCHED}", "short",
+                source.busiest(f"percgroup.{preset}"))
+          for what, preset in (("instructions", "TOT_INS"), ("level 2 misses", "L2_TCM"),
+                               ("level 3 misses", "L3_TCM")))]
+
+
+def one_host(source: Source) -> list[Json]:
+    return [
+        panel("Instructions per cycle", "Needs group:ipc.", "short", ratios(source, "ipc")),
+        heat_map(source),
+        misses(source, "Cache misses", "cache", "l1d", "l1_load", "l1i", "l2", "l3"),
+        misses(source, "TLB misses", "tlb", "dtlb", "itlb"),
+        panel("Mispredicted branches", "Needs group:branch.", "percentunit", ratios(source, "branch_miss")),
+        panel("Top-down shares of the pipeline", "Needs group:topdown.", "percentunit", ratios(source, *SHARES)),
+        bandwidth(source, "persocket.", "INSTANCE "),
+        power(source, "persocket.", "INSTANCE "),
+        *cgroups(source),
+        panel("Coverage", "The time that each event spent on a counter, against the time that it was "
+              "open. Where it is less, the counts are estimates.", "percentunit", source.coverage()),
+        panel("Kernel and native events per second", "Needs group:kernel, or any native event. "
+              "cpu-clock counts nanoseconds.", "short", source.rates({"native.total": "INSTANCE"})),
+        panel("State of the agent", STATES, "none", source.state()),
+    ]
+
+
+def all_hosts(source: Source) -> list[Json]:
+    quotients = [
+        panel("Instructions per cycle", "Needs group:ipc.", "short", ratios(source, "ipc")),
+        panel("Share of the pipeline that did useful work", "Needs group:topdown.", "percentunit",
+              ratios(source, SHARES[0])),
+    ] if source.divides_by_cpu else []
+    return [
+        panel("State of the agent", STATES, "none", source.state()),
+        panel("Instructions per second", "Needs group:ipc.", "short", source.rates({"TOT_INS": "instructions"})),
+        *quotients,
+        misses(source, "Cache misses", "cache", "l2", "l3"),
+        bandwidth(source, "", ""),
+        power(source, "", ""),
+        panel("Cgroups with the most instructions per second", f"Needs TOT_INS, {WATCHED}", "short",
+              source.busiest("percgroup.TOT_INS")),
+    ]
+
+
+def dashboard(source: Source, name: str) -> str:
+    of_all = name.endswith("-hosts")
+    chosen = {"type": source.plugin, "uid": "${datasource}"}
+    variables: list[Json] = [
+        {"name": "datasource", "label": "Data source", "type": "datasource", "query": source.plugin}]
+    if source.hosts and not of_all:
+        variables.append({"name": "host", "label": "Host", "type": "query", "datasource": chosen,
+                          "query": source.hosts, "refresh": 2, "sort": 1})
+    placed = [{"id": i + 1, "datasource": chosen, **each,
+               "gridPos": {"x": i % 2 * 12, "y": i // 2 * 8, "w": 12, "h": 8}}
+              for i, each in enumerate(all_hosts(source) if of_all else one_host(source))]
+    return json.dumps({
+        "uid": f"pmdapapi-{name}", "title": f"Hardware counters{' of all hosts' * of_all} ({source.title})",
+        "tags": ["pcp", "papi"], "schemaVersion": 36,
+        "time": {"from": "now-6h" if source.hosts else "now-5m", "to": "now"},
+        "refresh": "1m" if source.hosts else "2s", "templating": {"list": variables}, "panels": placed,
+    }, indent=2) + "\n"
