@@ -52,7 +52,7 @@ def test_an_archive_of_totals_alone_replays_its_ratios(scratch, options):
 
 @pytest.mark.parametrize("selection, withheld", [
     ("TOT_INS TOT_CYC", False), ("TOT_INS@0-1 TOT_CYC@0-1", False), ("TOT_INS@0-1 TOT_CYC", True),
-    ("TOT_INS TOT_CYC@3", True)])
+    ("TOT_INS TOT_CYC@3", True), ("TOT_INS@0-1 TOT_CYC@2-3", True)])
 def test_a_live_ratio_needs_the_same_cpus(simulate, selection, withheld):
     sim, stack = simulate(f"enable = {selection}")
     with running(sim):

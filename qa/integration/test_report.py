@@ -149,11 +149,11 @@ def test_a_break_in_the_record_is_bridged_only_if_the_agent_ran_on(archive):
     node.mark()
     node.run(30).sample()
     node.mark()
-    node.run(1000).restart()
+    node.run(400).restart()
     node.run(500).sample().log(1)  # every counter is now higher than before
     found = report(*archive(node.samples))
     check_machine(found, 10 + 30 + 10)
-    assert "25 min 0 s" in found["notes"]["lost"]
+    assert "15 min 0 s" in found["notes"]["lost"]
 
 
 @pytest.mark.parametrize("places", [CPUS, CPUS[:1]])
@@ -188,6 +188,37 @@ def test_no_history_bends_a_ratio_or_invents_a_count(archive, seed):
     figures = report(*archive(node.run(1).sample().samples))["rows"]["machine"]["figures"]
     assert {key: figures[key] for key in STEADY} == pytest.approx(STEADY)
     assert counted + 1 - lost <= figures["instructions"] / 8 / G <= counted + 1
+
+
+def test_a_total_that_falls_may_have_lost_only_some_cpus(archive):
+    samples = [(10 * n, {"TOT_INS": value}) for n, value in enumerate((4000, 4400, 3700, 4100))]
+    assert report(*archive(samples))["rows"]["machine"]["counts"] == {"TOT_INS": 800}
+
+
+def test_an_event_that_was_off_between_two_samples_bends_no_ratio(archive):
+    samples = [(time, {"TOT_INS": 200 * time, "TOT_CYC": 100 * on, "event.cpus": {"TOT_INS": 1, "TOT_CYC": 1},
+                       "event.time_enabled": {"TOT_INS": time * G, "TOT_CYC": on * G}})
+               for time, on in ((0, 0), (10, 10), (20, 14))]
+    found = report(*archive(samples))
+    assert found["rows"]["machine"]["figures"]["ipc"] == 2 and "TOT_CYC (14.0 s)" in found["notes"]["part_time"]
+
+
+def test_flops_per_byte_need_every_cpu(archive):
+    samples = [(time, values | {"available.cpus": 8}) for time, values in Node().sample().log(1).samples]
+    figures = report(*archive(samples))["rows"]["machine"]["figures"]
+    assert figures["flops"] == 2 * G and "intensity" not in figures
+
+
+def test_a_path_that_is_used_again_after_it_has_lingered(archive):
+    node = Node().sample()
+    for seconds in (2, 5):
+        node.jobs["/cron"] = False
+        node.run(seconds).jobs["/cron"] = True
+        node.log(2)
+        for values in (node.jobs, *node.values.values()):
+            values.pop("/cron", None)
+        node.log(2)
+    assert report(*archive(node.samples), "-c", "cron")["rows"]["/cron"]["figures"]["cpu_time"] == 2 * 7
 
 
 def test_readings_that_min_interval_holds_back_and_a_failed_cpu(archive):

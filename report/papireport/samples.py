@@ -17,9 +17,11 @@ STATE = "papi.control.state"
 
 COUNTER = re.compile(r"papi\.(?:per[a-z]+\.)?([A-Z]\w+|(?:topdown|clock|memory|energy)\.\w+)")
 NATIVE_AT = re.compile(r"(.+?)::(cpu\d+|socket\d+|/.*)")
-ABOUT = re.compile(r"papi\.(native\.\w+|cgroup\.\w+|event\.(cpus|time_\w+)|control\.(state|domain|cgroups)|available\.cpus)")
+ABOUT = re.compile(r"papi\.(native\.\w+|cgroup\.\w+|event\.(cpus|time_\w+)|available\.cpus|"
+                   r"control\.(state|domain|cgroups))")
 # The kernel's own accounting, in milliseconds.
-BUSY = {scope: [f"kernel.{scope}.cpu.{mode}" for mode in ("user", "nice", "sys", "intr")] for scope in ("all", "percpu")}
+BUSY = {scope: [f"kernel.{scope}.cpu.{mode}" for mode in ("user", "nice", "sys", "intr")]
+        for scope in ("all", "percpu")}
 SAME_MOMENT = 1.0  # seconds within which pmlogger writes the records of one sample
 
 
