@@ -33,6 +33,15 @@ static bool is_hidden(const char *path)
            starts(path, "/sys/firmware");
 }
 
+// With no SIM_DIR/sys, only the counters are simulated.
+static bool has_sysfs(const char *directory)
+{
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof path, "%s/sys", directory);
+    return NEXT(access)(path, F_OK) == 0;
+}
+
 // A file under SIM_DIR/sys or SIM_DIR/proc takes the place of the real one.
 static const char *redirect(const char *path, char simulated[PATH_MAX])
 {
@@ -42,7 +51,9 @@ static const char *redirect(const char *path, char simulated[PATH_MAX])
         !(starts(path, "/sys/") || starts(path, "/proc/sys/") || starts(path, "/proc/cpuinfo")))
         return path;
     snprintf(simulated, PATH_MAX, "%s%s", directory, path);
-    return is_hidden(path) || NEXT(access)(simulated, F_OK) == 0 ? simulated : path;
+    if (NEXT(access)(simulated, F_OK) == 0)
+        return simulated;
+    return is_hidden(path) && has_sysfs(directory) ? simulated : path;
 }
 
 // libpapi picks the leaves of the real cpuid instruction by what these files say, and so must see
