@@ -25,7 +25,7 @@ LIBS := -lpcp_pmda -lpcp -lpapi -lpfm -lcap -pthread
 SOURCES := pmda-papi.c $(sort $(wildcard src/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
 
-.PHONY: all clean
+.PHONY: all clean FORCE
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/pmdapapi
