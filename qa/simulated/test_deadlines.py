@@ -1,8 +1,10 @@
 """A kernel that is slow to open counters. The fixture fails any test that keeps pmcd waiting 5 s."""
+import errno
+
 import pytest
 
 from harness import wait_for
-from harness.sim import SKX
+from harness.sim import ALL, SECOND, SKX, raw_events
 
 
 def presets_of(simulate):
@@ -56,3 +58,55 @@ def test_a_slow_change_withholds_only_the_totals_that_it_is_still_opening(simula
     stack.store(enable="TOT_CYC@4-255")
     instructions, cycles, state = stack.fetch("TOT_INS", "TOT_CYC", "control.state")
     assert instructions[-1] > 0 and (cycles, state) == ({}, {-1: 3})
+
+
+def test_a_reset_does_not_wait_for_every_evicted_cpu_to_be_opened_again(simulate):
+    sim, stack = simulate("engine = perf\nenable = TOT_INS TOT_CYC", cpus=32)
+    sim.advance(100)
+    sim.slow(open=0.1)
+    sim.rival(ALL, 3)
+    stack.store(reset="")
+    sim.idle(100)
+    assert sim.longest_stall < 4 and stack.get("control.state") == 1
+
+
+@pytest.mark.parametrize("held, state", [(4, 3), (1, 1)], ids=["all-counters", "one-counter"])
+def test_many_starving_groups_are_not_all_tried_in_one_go(simulate, held, state):
+    sim, stack = simulate("enable = " + " ".join(raw_events(56)), cpus=1)
+    sim.rival(0, held)
+    sim.advance(10)
+    sim.slow(open=0.1)
+    assert stack.get("control.state") == 3
+    sim.idle(200)
+    assert sim.longest_stall < 2.5 and stack.get("control.state") == state
+
+
+def test_a_store_that_fails_late_is_undone_after_its_answer(simulate):
+    sim, stack = simulate("engine = perf\nenable = " + " ".join(raw_events(11)), counters=12, cpus=2)
+    sim.slow(open=0.095)
+    sim.command("start_error", 1, errno.EBUSY)
+    assert "cpu1 cannot open" in stack.refused(enable="r1")
+    sim.command("start_error", 1, 0)
+    sim.idle(100)
+    assert sim.longest_stall < 4 and set(stack.get("event.cpus").values()) == {2}
+
+
+def test_trials_that_fail_slowly_come_to_an_end(simulate):
+    sim, stack = simulate()
+    sim.slow(open=0.1)
+    sim.command("open_error", ALL, errno.EBUSY)
+    assert stack.get("available.presets") is None
+    sim.idle(60)
+    assert sim.idle(60) == 0
+
+
+def test_energy_is_read_in_time_while_other_slots_are_slow_to_open(simulate):
+    sim, stack = simulate("engine = perf\nenable = group:energy", table=None, processor="zen4", cpus=64, sockets=1,
+                          shared=["power"], stack={"sanitized": False})
+    sim.shared.set_watts(500)
+    stack.store(enable=" ".join(f"r{code:x}@0" for code in range(1, 13)))
+    sim.slow(open=0.1)
+    stack.store(enable=" ".join(f"r{code:x}" for code in range(1, 13)))
+    sim.idle(300)
+    seconds = stack.get("event.time_enabled")["energy.package"] / SECOND
+    assert seconds > 300 and stack.get("energy.package") == pytest.approx(500 * seconds, abs=100)

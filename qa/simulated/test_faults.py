@@ -5,7 +5,7 @@ import re
 import pytest
 
 from harness import wait_for
-from harness.sim import RAW, SECOND, SKX, raw_events
+from harness.sim import CPU_DIR, RAW, SECOND, SKX, raw_events
 
 INS = SKX["TOT_INS"]
 
@@ -151,6 +151,79 @@ def test_without_uevents_a_cpu_that_went_off_and_on_is_noticed(simulate, prefer,
     assert "cpu2" not in stack.instances("percpu.TOT_INS") and stack.get("control.state") == 1
     sim.plug(2, True)
     assert stack.get("event.cpus")["TOT_INS"] == 4 and "Error" not in stack.log
+
+
+def test_without_uevents_a_slow_fetch_is_not_taken_for_a_cpu_that_was_away(simulate, prefer):
+    sim, stack = simulate(prefer + "enable = TOT_INS", uevents=False)
+    sim.slow(read=0.02)
+    stack.fetch("TOT_INS")
+    sim.slow()
+    sim.advance(1)
+    assert len(stack.fetch("percpu.TOT_INS")[0]) == 4
+
+
+def test_without_uevents_a_very_fast_client_does_not_hide_a_cpu_that_was_away(simulate):
+    sim, stack = simulate("enable = TOT_INS", uevents=False)
+    sim.plug(2, False)
+    sim.plug(2, True)
+    for _ in range(10):
+        sim.advance(0.0005)
+        values = stack.fetch("percpu.TOT_INS")[0]
+    assert values[2] > 0
+
+
+def test_an_event_that_a_late_cpu_refuses_gives_state_3(simulate):
+    sim, stack = simulate("cpus = 3\nenable = TOT_INS r1234", offline=[3])
+    sim.set_rate((RAW, 0x1234), -1)
+    sim.advance(10)
+    sim.plug(3, True)
+    sim.idle(1)
+    assert stack.get("event.cpus") == {"TOT_INS": 1, "perf_raw::r1234": 0} and stack.get("control.state") == 3
+
+
+def test_a_cpu_that_comes_during_a_pause_leaves_nothing_open(simulate):
+    sim, stack = simulate("cpus = 3\nenable = TOT_INS", offline=[3])
+    stack.store(pause=100)
+    sim.plug(3, True)
+    sim.idle(1)
+    assert sim.descriptors == [0] * 4
+
+
+@pytest.mark.parametrize("gone", [3, 4], ids=["the-reader", "its-successor"])
+def test_a_reader_that_is_just_going_offline_is_not_taken_for_one_of_socket_0(simulate, gone):
+    sim, stack = simulate(processor="skx", cpus=6, sockets=2, shared=["uncore_imc_0"])
+    topology = sim.dir / CPU_DIR / f"cpu{gone}/topology"
+    topology.rename(sim.dir / "away")
+    if gone == 4:
+        sim.plug(3, False)
+    stack.store(enable="group:bandwidth")
+    (sim.dir / "away").rename(topology)
+    for online in (False, True):
+        for cpu in range(gone, 6):
+            sim.plug(cpu, online)
+    sim.idle(1)
+    assert stack.get("persocket.memory.read_bytes") == {f"socket{n}": sim.shared.traffic("reads", n) for n in (0, 1)}
+
+
+def test_a_refused_store_leaves_no_count_on_a_cpu_that_went_offline_meanwhile(simulate):
+    sim, stack = simulate()
+    sim.slow(open=0.001)
+    sim.write(f"{CPU_DIR}/online", "0,2-3")
+    sim.command("open_error", 3, errno.EBUSY)
+    stack.refused(enable="TOT_INS r1234")
+    sim.slow()
+    sim.command("open_error", 3, 0)
+    stack.store(enable="TOT_INS")
+    assert stack.get("TOT_INS") == 0
+
+
+def test_a_cpu_that_is_offline_during_a_store_is_no_failure_and_counts_once_it_is_back(simulate):
+    sim, stack = simulate()
+    sim.plug(2, False, announce=False)
+    stack.store(enable="TOT_INS")
+    assert stack.get("control.state") == 1 and stack.get("event.cpus") == {"TOT_INS": 3}
+    sim.plug(2, True)
+    assert stack.get("event.cpus") == {"TOT_INS": 4} and "Error" not in stack.log
 
 
 @pytest.mark.parametrize("steps", [1, 3, 6, 12])

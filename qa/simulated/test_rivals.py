@@ -1,4 +1,6 @@
 """Other users of the counters: what their time does to values, times and the state."""
+import errno
+
 import pytest
 
 from harness.sim import ALL, SECOND, SKX, raw_events
@@ -177,4 +179,17 @@ def test_turns_with_another_users_groups_are_estimated(simulate, period):
         sim.advance(period)
         stack.fetch("native.total")
     assert gains(sim, stack, max(period, 0.16)) == pytest.approx(dict.fromkeys(EIGHT, 1), rel=0.02)
+    assert stack.get("control.state") == 1
+
+
+def test_a_limit_on_groups_does_not_outlive_a_change_on_a_cpu_that_is_failing(simulate):
+    sim, stack = simulate("enable = " + " ".join(EIGHT), cpus=1)
+    sim.rival(0, 1, ahead=False)
+    sim.command("open_error", 0, errno.EBUSY)
+    sim.advance(1)
+    stack.get("native.total")
+    assert "another user has the PMU" in stack.get("available.diagnosis")
+    sim.rival(0, 0)
+    sim.command("open_error", 0, 0)
+    stack.store(disable=" ".join(list(EIGHT)[4:]), multiplex=0)
     assert stack.get("control.state") == 1

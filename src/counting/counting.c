@@ -51,7 +51,7 @@ static struct slot *slot_at(struct counting *counting, const struct site *site)
         if (is_at(*link, site))
             return *link;
     if (site->pmu->kind == PMU_SHARED)
-        socket = topology_socket_id(site->cpu);
+        socket = machine_socket_of_reader(counting->machine, site->cpu);
     counting->slots = alloc_resize(counting->slots, counting->slot_count + 1, sizeof *link);
     return counting->slots[counting->slot_count++] = *link =
                slot_create(site->pmu, site->cpu, socket);
@@ -82,14 +82,18 @@ static void replan(struct counting *counting)
         slot_note_outage(slot, now);
         slot->stale = slot->meter || slot->error;
         slot->outdated = slot->meter && slot->engine != counting->probe.engine;
-        for (size_t tally = 0; tally < slot->tally_count; tally++)
-            slot->tallies[tally].wanted = false;
+        slot_want_nothing(slot);
     }
     plan_each(&counting->wanted, &counting->probe, note_plan, counting);
     counting->stale_count = 0;
     for (size_t i = 0; i < counting->slot_count; i++) {
-        slot_prune(counting->slots[i]);
-        counting->stale_count += counting->slots[i]->stale;
+        struct slot *slot = counting->slots[i];
+
+        slot_prune(slot);
+        counting->stale_count += slot->stale;
+        // What was learnt of rivals may not hold for other events or settings.
+        if (slot->stale)
+            slot->group_limit = slot->review_delay = 0;
     }
     choice_forget(&counting->memo);
 }
@@ -125,6 +129,7 @@ static struct policy policy_for(struct counting *counting, const struct slot *sl
 
 static void set_stale(struct counting *counting, struct slot *slot, bool stale)
 {
+    assert(counting->stale_count >= slot->stale);
     counting->stale_count -= slot->stale;
     counting->stale_count += stale;
     slot->stale = stale;
@@ -137,6 +142,8 @@ int counting_reopen(struct counting *counting, struct slot *slot, uint64_t deadl
 
     plan_make(&plan, &counting->wanted, &counting->probe, slot->pmu, slot->cpu);
     plan.request.site.unwatched = counting->unwatched;
+    // A trial that the last plan had no time for may have ruled an event out by now.
+    slot_want(slot, &plan);
     if (!plan.request.count || counting->wanted.pause.seconds) {
         slot_clear(slot);
     } else {
@@ -146,12 +153,9 @@ int counting_reopen(struct counting *counting, struct slot *slot, uint64_t deadl
         error = slot_open(slot, &plan, &policy, &counting->memo);
     }
     set_stale(counting, slot, error == -ETIME);
-    if (error && machine_outdated(counting->machine)) {
-        counting_hotplug(counting, &(struct cpuset){0});
-        // A failure that the CPU's going offline explains is none.
-        if (!cpuset_has(&counting->machine->online, slot->cpu))
-            return 0;
-        set_stale(counting, slot, error == -ETIME);
+    if (error && !slot->stale && machine_has_lost(counting->machine, slot->cpu)) {
+        repair_note_absence(counting, slot);
+        error = 0;
     }
     repair_schedule(counting, slot);
     shares_lend(counting, slot);
@@ -162,11 +166,11 @@ int counting_reopen(struct counting *counting, struct slot *slot, uint64_t deadl
 static bool follow(struct counting *counting, struct slot *slot, uint64_t deadline,
                    struct setback *setback)
 {
+    if (clock_now() >= deadline)
+        return false;
     bool was_well = !slot->error;
-
-    if (slot->meter)
-        slot->group_limit = slot->review_delay = 0;
     int error = counting_reopen(counting, slot, deadline);
+
     if (error == -ETIME)
         return false;
     if (error && was_well && setback) {
@@ -175,7 +179,7 @@ static bool follow(struct counting *counting, struct slot *slot, uint64_t deadli
     }
     if (error)
         repair_note_failure(counting, slot, error);
-    return clock_now() < deadline;
+    return true;
 }
 
 uint64_t counting_deadline(const struct counting *counting)
@@ -204,7 +208,7 @@ static bool feeds_unwanted(const struct slot *slot)
 
 void counting_undo(struct counting *counting)
 {
-    uint64_t deadline = clock_now() + STRETCH;
+    uint64_t deadline = earlier(clock_now() + STRETCH, counting_deadline(counting));
 
     for (size_t i = 0; i < counting->slot_count; i++)
         counting->slots[i]->undoing = feeds_unwanted(counting->slots[i]);
@@ -227,39 +231,43 @@ static bool covers(const struct counting *counting, const struct wish *wish,
     return cpuset_has(&wish->cpus, slot->cpu);
 }
 
-// Leaves nothing from before the call in the kernel, from where it would come after a reset.
+// Counts that the kernel still holds would turn up after the reset. If they cannot be read out,
+// the counters are closed.
 static void drain(struct counting *counting, struct slot *slot)
 {
-    int error = slot->error ? slot->error : slot_read(slot, clock_now());
-
-    if (error) {
-        repair_note_failure(counting, slot, error);
-        repair_retry(counting, slot, clock_now() + STRETCH);
+    if (slot->error || slot_read(slot, clock_now())) {
+        slot_clear(slot);
+        set_stale(counting, slot, true);
     }
+}
+
+static void reset_slot(struct counting *counting, struct slot *slot, const struct wanted *resets)
+{
+    bool drained = false;
+
+    for (const struct wish *wish = resets->wishes; wish < resets->wishes + resets->count; wish++) {
+        struct tally *tally = covers(counting, wish, slot) ? slot_find(slot, wish->event) : NULL;
+
+        if (tally && !drained && slot_feeds(slot, tally)) {
+            drain(counting, slot);
+            drained = true;
+            tally = slot_find(slot, wish->event);
+        }
+        if (tally)
+            tally_reset(tally);
+    }
+    slot_prune(slot);
 }
 
 void counting_reset(struct counting *counting, const struct wanted *resets)
 {
-    for (size_t i = 0; resets->count && i < counting->slot_count; i++) {
-        struct slot *slot = counting->slots[i];
-        bool drained = false;
+    size_t stale_before = counting->stale_count;
 
-        for (const struct wish *wish = resets->wishes; wish < resets->wishes + resets->count;
-             wish++) {
-            struct tally *tally =
-                covers(counting, wish, slot) ? slot_find(slot, wish->event) : NULL;
-
-            if (tally && !drained && slot_feeds(slot, tally)) {
-                drain(counting, slot);
-                drained = true;
-                tally = slot_find(slot, wish->event);
-            }
-            if (tally)
-                tally_reset(tally);
-        }
-        slot_prune(slot);
-    }
+    for (size_t i = 0; resets->count && i < counting->slot_count; i++)
+        reset_slot(counting, counting->slots[i], resets);
     shares_reset(counting, resets);
+    if (counting->stale_count > stale_before)
+        counting_apply(counting, counting_deadline(counting), NULL);
 }
 
 // The kernel moves a shared unit's events when their reader CPU goes offline. They must be closed
@@ -268,7 +276,7 @@ static bool has_lost_its_cpu(const struct slot *slot, const struct cpuset *lost,
                              const struct machine *machine)
 {
     return cpuset_has(lost, slot->cpu) || !cpuset_has(&machine->online, slot->cpu) ||
-           !cpuset_has(&slot->pmu->cpus, slot->cpu) || (slot->meter && slot->error == -ENODEV);
+           !cpuset_has(&slot->pmu->cpus, slot->cpu) || slot->was_away;
 }
 
 void counting_hotplug(struct counting *counting, const struct cpuset *lost)
@@ -281,6 +289,7 @@ void counting_hotplug(struct counting *counting, const struct cpuset *lost)
             slot_clear(slot);
     }
     replan(counting);
+    probe_rest(&counting->probe);
 }
 
 bool counting_look_for_pmus(struct counting *counting)

@@ -7,6 +7,11 @@
 // How long pmcd, and with it every client, may be kept waiting by work that nobody asked for.
 #define STRETCH (250 * MILLISECOND)
 
+static inline uint64_t earlier(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
 struct counting {
     struct machine *machine;
     struct catalog catalog;
@@ -26,7 +31,8 @@ struct counting {
     uint64_t due_at;    // to be retried, or read before its counts go wrong
     uint64_t review_at; // to be reviewed before the next request
     uint64_t pmus_looked_at;
-    uint64_t busy_from, busy_until; // the last stretch of work
+    uint64_t busy_from, busy_until; // the last stretch of work; 0 once a request has followed it
+    uint64_t unheard_from;          // since when a request may have waited at the end of that
     uint64_t asked_at;              // since when the present request may have waited; 0 for none
 
     uint64_t round;    // of reading: a slot is read at most once in each
@@ -47,8 +53,8 @@ void counting_close(struct counting *counting);
 struct wanted counting_swap(struct counting *counting, struct wanted wanted);
 // When to stop working for the present request, so that pmcd gets its answer in time.
 uint64_t counting_deadline(const struct counting *counting);
-// Brings stale slots in step until `deadline`. With `setback`, it stops at the first slot that was
-// well and now fails; otherwise such a slot is tried again later.
+// Brings stale slots in step, and begins none after `deadline`. With `setback`, it stops at the
+// first slot that was well and now fails; otherwise such a slot is tried again later.
 void counting_apply(struct counting *counting, uint64_t deadline, struct setback *setback);
 // The same after a swap back: drops what was counted of events that are not wanted after all.
 void counting_undo(struct counting *counting);
@@ -65,5 +71,6 @@ void counting_reconfigure(struct counting *counting, const struct cpuset *only,
                           enum engine_choice engine);
 void counting_end_pause(struct counting *counting);
 
-// Opens the slot afresh for what is wanted of it. A failure leaves nothing open.
+// Opens the slot afresh for what is wanted of it. A failure leaves nothing open, and is not
+// reported if the CPU has just gone offline. It changes no other slot, so a store can be undone.
 int counting_reopen(struct counting *counting, struct slot *slot, uint64_t deadline);

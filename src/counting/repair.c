@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "counting/repair.h"
 
+#include <assert.h>
 #include <errno.h>
 
 #include "base/log.h"
@@ -11,11 +12,6 @@
 #define REVIEW_FIRST SECOND
 // Only trying shows whether larger groups would starve again, and that costs their values.
 #define REVIEW_OF_LIMIT (600 * SECOND)
-
-static uint64_t earlier(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
 
 static uint64_t doubled(uint64_t delay, uint64_t first)
 {
@@ -47,20 +43,28 @@ static void log_failure(const struct slot *slot, int error)
     text_free(&line);
 }
 
+void repair_note_absence(struct counting *counting, struct slot *slot)
+{
+    slot->error = -ENODEV;
+    slot->was_away = true;
+    slot->retry_at = clock_now();
+    note_timers(counting, slot);
+}
+
 void repair_note_failure(struct counting *counting, struct slot *slot, int error)
 {
     uint64_t now = clock_now();
 
-    slot->error = error;
+    assert(error < 0);
     if (error == -ENODEV && slot->meter && !slot->backoff) {
-        // Its CPU has been offline, which is no fault.
-        slot->retry_at = now;
-    } else {
-        if (!slot->backoff)
-            log_failure(slot, error);
-        slot->backoff = doubled(slot->backoff, BACKOFF_FIRST);
-        slot->retry_at = now + slot->backoff;
+        repair_note_absence(counting, slot);
+        return;
     }
+    if (!slot->backoff)
+        log_failure(slot, error);
+    slot->error = error;
+    slot->backoff = doubled(slot->backoff, BACKOFF_FIRST);
+    slot->retry_at = now + slot->backoff;
     // Whoever asks must learn within a second that the counters are free again.
     slot->review_at = error == -ENOSPC ? now + REVIEW_FIRST : NEVER;
     note_timers(counting, slot);
@@ -115,13 +119,17 @@ static void renew(struct counting *counting, struct slot *slot, uint64_t deadlin
 static void limit_groups(struct slot *slot)
 {
     const struct meter *meter = slot->meter;
+    const struct group *smallest = NULL;
 
-    for (size_t i = 0; i < meter->group_count; i++)
-        if (can_shrink(slot, &meter->groups[i]) && !trial_is_held_off(meter, &meter->groups[i]))
-            slot->group_limit = meter->groups[i].hardware - 1;
+    for (const struct group *group = meter->groups; group < meter->groups + meter->group_count;
+         group++)
+        if (can_shrink(slot, group) && (!smallest || group->hardware < smallest->hardware))
+            smallest = group;
+    if (smallest && !trial_is_held_off(meter, smallest))
+        slot->group_limit = smallest->hardware - 1;
 }
 
-void repair_retry(struct counting *counting, struct slot *slot, uint64_t deadline)
+static void retry(struct counting *counting, struct slot *slot, uint64_t deadline)
 {
     slot->retry_at = NEVER;
     // If the same counters answer again, nothing was lost.
@@ -138,29 +146,20 @@ void repair_retry(struct counting *counting, struct slot *slot, uint64_t deadlin
     renew(counting, slot, deadline);
 }
 
-static bool any_cpu_was_away(const struct counting *counting, uint64_t now)
+static bool any_cpu_was_away(const struct counting *counting)
 {
-    for (size_t i = 0; i < counting->slot_count; i++) {
-        const struct slot *slot = counting->slots[i];
-
-        if (slot->error == -ENODEV && slot->meter && !slot->backoff && slot->retry_at <= now)
+    for (size_t i = 0; i < counting->slot_count; i++)
+        if (counting->slots[i]->was_away)
             return true;
-    }
     return false;
 }
 
-static void tend(struct counting *counting, struct slot *slot, uint64_t deadline)
+static void read_if_due(struct counting *counting, struct slot *slot, uint64_t now)
 {
-    uint64_t now = clock_now();
+    int error = read_due(slot) <= now ? slot_read(slot, now) : 0;
 
-    if (slot->retry_at <= now) {
-        repair_retry(counting, slot, deadline);
-    } else if (read_due(slot) <= now) {
-        int error = slot_read(slot, now);
-
-        if (error)
-            repair_note_failure(counting, slot, error);
-    }
+    if (error)
+        repair_note_failure(counting, slot, error);
 }
 
 static void end_pass(struct counting *counting)
@@ -180,12 +179,17 @@ static bool may_go_on(const struct counting *counting, uint64_t deadline)
 
 void repair_due_slots(struct counting *counting, uint64_t deadline)
 {
-    if (any_cpu_was_away(counting, clock_now())) {
+    uint64_t now = clock_now();
+
+    for (size_t i = 0; i < counting->slot_count; i++)
+        read_if_due(counting, counting->slots[i], now);
+    if (any_cpu_was_away(counting)) {
         counting_hotplug(counting, &(struct cpuset){0});
         counting_apply(counting, deadline, NULL);
     }
     for (size_t i = 0; i < counting->slot_count && may_go_on(counting, deadline); i++)
-        tend(counting, counting->slots[i], deadline);
+        if (counting->slots[i]->retry_at <= now)
+            retry(counting, counting->slots[i], deadline);
     end_pass(counting);
 }
 
@@ -194,7 +198,7 @@ static void review(struct counting *counting, struct slot *slot, uint64_t deadli
     const struct meter *meter = slot->meter;
 
     if (slot->error) {
-        repair_retry(counting, slot, deadline);
+        retry(counting, slot, deadline);
     } else if (!meter ||
                (!slot->group_limit &&
                 trial_pinned(&meter->request.site, meter->squeeze.counters, meter->squeeze.size))) {

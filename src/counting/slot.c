@@ -57,8 +57,15 @@ static struct tally *tally_for(struct slot *slot, struct event *event)
     return &slot->tallies[slot->tally_count++];
 }
 
+void slot_want_nothing(struct slot *slot)
+{
+    for (size_t i = 0; i < slot->tally_count; i++)
+        slot->tallies[i].wanted = false;
+}
+
 void slot_want(struct slot *slot, const struct plan *plan)
 {
+    slot_want_nothing(slot);
     for (size_t i = 0; i < plan->request.count; i++)
         tally_for(slot, plan->events[i])->wanted = true;
     for (size_t i = 0; i < plan->lacking_count; i++)
@@ -148,12 +155,15 @@ void slot_note_outage(struct slot *slot, uint64_t now)
         note_lost_time(slot, now);
 }
 
-// A lone counter of a CPU that has been offline still reads well, but its time stands still.
-static bool has_frozen(const struct slot *slot, uint64_t now)
+// A lone counter of a CPU that has been offline still reads well, but its time stands still. The
+// clock is taken after one read and before the next, so that a delay of the agent cannot look so.
+static bool check_frozen(struct slot *slot, uint64_t now)
 {
-    uint64_t passed = now > slot->read_at ? now - slot->read_at : 0;
+    uint64_t passed = now > slot->alive_at ? now - slot->alive_at : 0;
     uint64_t enabled = slot->meter->groups[0].step.enabled;
 
+    if (enabled)
+        slot->alive_at = clock_now();
     return (!enabled && passed > MILLISECOND) || enabled + passed / 100 + LAG_MAX < passed;
 }
 
@@ -166,7 +176,7 @@ int slot_read(struct slot *slot, uint64_t now)
     if (error && error != -ENODEV)
         return error;
     slot_bank(slot);
-    if (slot->meter->request.site.unwatched && has_frozen(slot, now))
+    if (slot->meter->request.site.unwatched && check_frozen(slot, now))
         error = -ENODEV;
     slot->read_at = now;
     return error;
@@ -203,9 +213,9 @@ static void install(struct slot *slot, struct meter *meter, const struct plan *p
 {
     assert(!slot->meter && meter->request.site.cpu == slot->cpu);
     for (size_t i = 0; i < plan->request.count; i++) {
-        struct tally *found = tally_for(slot, plan->events[i]), tally = *found;
+        struct tally *found = slot_find(slot, plan->events[i]), tally = *found;
 
-        tally.wanted = true;
+        assert(tally.wanted && found >= &slot->tallies[i]);
         tally.has_run |= !meter->groups[meter->placements[i].group].rotates;
         *found = slot->tallies[i];
         slot->tallies[i] = tally;
@@ -214,6 +224,7 @@ static void install(struct slot *slot, struct meter *meter, const struct plan *p
     slot->meter = meter;
     slot->open_count = plan->request.count;
     slot->error = 0;
+    slot->was_away = false;
     slot->retry_at = NEVER;
 }
 
@@ -234,7 +245,7 @@ int slot_open(struct slot *slot, const struct plan *plan, const struct policy *p
     }
     if (!error)
         install(slot, fresh, plan);
-    slot->read_at = clock_now();
+    slot->read_at = slot->alive_at = clock_now();
     slot_prune(slot);
     return error;
 }
@@ -243,6 +254,7 @@ void slot_clear(struct slot *slot)
 {
     retire(slot);
     slot->error = 0;
+    slot->was_away = false;
     slot->backoff = slot->review_delay = 0;
     slot->group_limit = 0;
     slot->retry_at = slot->review_at = NEVER;

@@ -19,8 +19,9 @@ struct slot {
     // the totals of events that are not counting here now.
     struct tally *tallies;
     size_t tally_count, open_count;
-    uint64_t read_at; // by clock_now: up to when its time is accounted for
-    uint64_t round;   // in which it was last asked for
+    uint64_t read_at;  // by clock_now: up to when its time is accounted for
+    uint64_t alive_at; // on an unwatched site: just after its meter's time was last seen to move
+    uint64_t round;    // in which it was last asked for
 
     struct lease *lease; // NULL unless its counts are being divided among cgroups
     int lease_error;     // why it got none when last tried
@@ -31,6 +32,7 @@ struct slot {
     bool undoing;  // whether what it counts of unwanted events is to be dropped
 
     int error;          // while set, it has no values and is not read
+    bool was_away;      // whether the error is only that its CPU has been offline
     uint64_t retry_at;  // when to mend a failure or regroup; NEVER if there is no need
     uint64_t backoff;   // 0 once a fetch has read it well
     size_t group_limit; // lowered when a group starves although it fits; 0 for none
@@ -46,7 +48,8 @@ void slot_name(const struct slot *slot, struct text *out);
 
 // NULL if the slot has no tally for the event.
 struct tally *slot_find(const struct slot *slot, struct event *event);
-// Marks the plan's events as wanted, with a tally for each.
+void slot_want_nothing(struct slot *slot);
+// Marks the plan's events as wanted, with a tally for each, and no others.
 void slot_want(struct slot *slot, const struct plan *plan);
 // Frees the tallies that hold nothing and are not needed.
 void slot_prune(struct slot *slot);
@@ -56,7 +59,8 @@ bool slot_counts(const struct slot *slot, const struct tally *tally);
 
 // Whether its meter counts just what the request asks for.
 bool slot_fills(const struct slot *slot, const struct request *request, bool multiplex);
-// Replaces the meter with one for the plan. A failure leaves nothing open.
+// Replaces the meter with one for the plan, whose events it must want. A failure leaves nothing
+// open.
 int slot_open(struct slot *slot, const struct plan *plan, const struct policy *policy,
               struct memo *memo);
 // Banks what can be banked, closes everything and forgets any failure.

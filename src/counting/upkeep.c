@@ -8,6 +8,12 @@
 #define TRIAL_TIME (1500 * MILLISECOND)
 #define PMU_LOOK_INTERVAL (5 * SECOND)
 
+// Whether the last stretch of work has only just ended, so that nobody can have been heard since.
+static bool was_busy_until(const struct counting *counting, uint64_t now)
+{
+    return counting->busy_until && now - counting->busy_until < 10 * MILLISECOND;
+}
+
 uint64_t counting_due(const struct counting *counting)
 {
     const struct pause *pause = &counting->wanted.pause;
@@ -36,6 +42,8 @@ void counting_work(struct counting *counting)
     if (counting->probe.cut_short)
         probe_catch_up(&counting->probe, &counting->catalog);
     probe_rest(&counting->probe);
+    // The loop works before it answers, so a request that came in one stretch waits for the next.
+    counting->unheard_from = was_busy_until(counting, now) ? counting->busy_from : now;
     counting->busy_from = now;
     counting->busy_until = clock_now();
 }
@@ -49,7 +57,7 @@ static bool counts_other_pmus(const struct counting *counting)
     return false;
 }
 
-static void look_around(struct counting *counting, uint64_t now)
+static void look_around(struct counting *counting, uint64_t now, uint64_t deadline)
 {
     size_t stale_before = counting->stale_count;
 
@@ -61,20 +69,21 @@ static void look_around(struct counting *counting, uint64_t now)
             counting_look_for_pmus(counting);
     }
     if (counting->stale_count > stale_before)
-        counting_apply(counting, now + STRETCH, NULL);
+        counting_apply(counting, deadline, NULL);
 }
 
 void counting_attend(struct counting *counting)
 {
     uint64_t now = clock_now();
-    // A request that is found right after a stretch of work may have waited for all of it.
-    uint64_t asked_at = now - counting->busy_until < 10 * MILLISECOND ? counting->busy_from : now;
 
-    counting->asked_at = asked_at;
+    counting->asked_at = was_busy_until(counting, now) ? counting->unheard_from : now;
+    counting->busy_from = counting->busy_until = 0;
     counting->round_at = now;
-    counting->probe.deadline = asked_at + TRIAL_TIME;
-    look_around(counting, now);
+    counting->probe.deadline = counting->asked_at + TRIAL_TIME;
+
+    uint64_t deadline = earlier(now + STRETCH, counting->probe.deadline);
+    look_around(counting, now, deadline);
     if (counting->review_at <= now && !counting->wanted.pause.seconds)
-        repair_review_slots(counting, now + STRETCH);
+        repair_review_slots(counting, deadline);
     probe_rest(&counting->probe);
 }

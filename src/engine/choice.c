@@ -152,17 +152,23 @@ static bool layout_suits(const struct request *request, const struct memo *memo)
             trial_pinned(&request->site, memo->squeeze.counters, memo->squeeze.size) == -ENOSPC);
 }
 
-static struct meter *create_rotating(const struct request *request, struct memo *memo)
+// Packing has tried every group but those that cannot be made smaller. One that there is no time
+// for here is found to starve a little later, by its readings.
+static void mark_held_off(struct meter *meter, uint64_t deadline)
+{
+    for (struct group *group = meter->groups; group < meter->groups + meter->group_count; group++)
+        group->estimate.starved = group->rotates && !group->divisible && clock_now() < deadline &&
+                                  trial_is_held_off(meter, group);
+}
+
+static struct meter *create_rotating(const struct request *request, struct memo *memo,
+                                     uint64_t deadline)
 {
     struct meter *meter = meter_create(request, memo->layout);
 
     meter->engine = &perf_engine;
-    // Packing has tried every group but those that cannot be made smaller.
     if (!largest_group(meter)->divisible || memo->squeeze.size)
-        for (struct group *group = meter->groups; group < meter->groups + meter->group_count;
-             group++)
-            group->estimate.starved =
-                group->rotates && !group->divisible && trial_is_held_off(meter, group);
+        mark_held_off(meter, deadline);
     squeeze_set(&meter->squeeze, memo->squeeze.counters, memo->squeeze.size);
     // A lone piece that fits an idle PMU rotates only because it could not be pinned.
     if (!meter->squeeze.size && memo->fits && !memo->group_limit)
@@ -201,7 +207,7 @@ static int open_rotating(const struct request *request, const struct policy *pol
     if (error)
         return error;
     if (!memo->partial)
-        memo->partial = create_rotating(request, memo);
+        memo->partial = create_rotating(request, memo, policy->deadline);
     return open_partial(policy, memo, opened);
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "host/machine.h"
 
+#include <assert.h>
 #include <dirent.h>
 #include <limits.h>
 #include <linux/perf_event.h>
@@ -23,13 +24,25 @@ static int read_online(const struct machine *machine, struct cpuset *online)
     return error;
 }
 
+// A reader that has no socket any more is going offline, and another scan will follow.
+static void locate_readers(struct machine *machine, struct pmu *pmu)
+{
+    cpuset_intersect(&pmu->cpus, &machine->possible);
+    cpuset_for_each (cpu, &pmu->cpus) {
+        if (machine->sockets[cpu] < 0)
+            machine->sockets[cpu] = topology_socket_if_online(cpu);
+        if (machine->sockets[cpu] < 0)
+            cpuset_remove(&pmu->cpus, cpu);
+    }
+}
+
 // AMD's processors have one energy counter for a package, but some kernels list each chiplet.
-static void keep_one_reader_per_socket(struct pmu *pmu)
+static void keep_one_reader_per_socket(const struct machine *machine, struct pmu *pmu)
 {
     struct cpuset sockets = {0};
 
     cpuset_for_each (cpu, &pmu->cpus) {
-        int socket = topology_socket_id(cpu);
+        int socket = machine_socket_of_reader(machine, cpu);
 
         if (cpuset_has(&sockets, socket))
             cpuset_remove(&pmu->cpus, cpu);
@@ -38,14 +51,17 @@ static void keep_one_reader_per_socket(struct pmu *pmu)
     }
 }
 
-static void settle_cpus(const struct machine *machine, struct pmu *pmu)
+static void settle_cpus(struct machine *machine, struct pmu *pmu)
 {
     int first = cpuset_next(&pmu->cpus, 0);
 
     if (pmu->kind == PMU_CORE && first >= 0 && pmu->processor.vendor == VENDOR_UNKNOWN)
         processor_identify(&pmu->processor, first);
+    if (pmu->kind != PMU_SHARED)
+        return;
+    locate_readers(machine, pmu);
     if (strcmp(pmu->name, "power") == 0 && machine->processor.vendor != VENDOR_INTEL)
-        keep_one_reader_per_socket(pmu);
+        keep_one_reader_per_socket(machine, pmu);
 }
 
 static struct pmu *add_pmu(struct machine *machine, const struct pmu *loaded)
@@ -140,6 +156,9 @@ int machine_scan(struct machine *machine, const struct cpuset *only)
     cpuset_for_each (cpu, &machine->possible)
         machine->cpu_limit = cpu + 1;
     machine->topologies = alloc_zeroed((size_t)machine->cpu_limit, sizeof *machine->topologies);
+    machine->sockets = alloc_zeroed((size_t)machine->cpu_limit, sizeof *machine->sockets);
+    for (int cpu = 0; cpu < machine->cpu_limit; cpu++)
+        machine->sockets[cpu] = -1;
     processor_identify(&machine->processor, cpuset_next(&machine->online, 0));
     find_pmus(machine);
     return 0;
@@ -151,6 +170,7 @@ void machine_free(struct machine *machine)
         free(machine->pmus[--machine->pmu_count]);
     free(machine->pmus);
     free(machine->topologies);
+    free(machine->sockets);
 }
 
 void machine_rescan(struct machine *machine)
@@ -170,6 +190,14 @@ bool machine_outdated(const struct machine *machine)
 
     read_online(machine, &online);
     return !cpuset_equal(&online, &machine->online);
+}
+
+bool machine_has_lost(const struct machine *machine, int cpu)
+{
+    struct cpuset online = machine->online;
+
+    read_online(machine, &online);
+    return !cpuset_has(&online, cpu);
 }
 
 bool machine_rescan_pmus(struct machine *machine)
@@ -201,6 +229,12 @@ int machine_sample_cpu(const struct machine *machine, const struct pmu *pmu)
     cpuset_intersect(&usable, &machine->allowed);
     cpuset_intersect(&usable, &pmu->cpus);
     return cpuset_next(&usable, 0);
+}
+
+int machine_socket_of_reader(const struct machine *machine, int cpu)
+{
+    assert(machine->sockets[cpu] >= 0);
+    return machine->sockets[cpu];
 }
 
 struct topology machine_topology(struct machine *machine, int cpu)

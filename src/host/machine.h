@@ -23,6 +23,7 @@ struct machine {
     int core_count;
 
     struct known_topology *topologies; // by CPU
+    int *sockets;                      // by CPU, of each that has read a shared unit; else -1
     unsigned revision;                 // grows when CPUs or PMUs come or go
 };
 
@@ -34,6 +35,8 @@ void machine_free(struct machine *machine);
 void machine_rescan(struct machine *machine);
 // Whether the online CPUs are no longer those of the last scan.
 bool machine_outdated(const struct machine *machine);
+// Whether the CPU is offline now, whatever the last scan found.
+bool machine_has_lost(const struct machine *machine, int cpu);
 // Takes in the PMUs of modules that were loaded since. Returns whether there were any.
 bool machine_rescan_pmus(struct machine *machine);
 
@@ -42,6 +45,8 @@ bool machine_hybrid(const struct machine *machine);
 const struct pmu *machine_core_of(const struct machine *machine, int cpu);
 // An online, allowed CPU on which the PMU is opened; -1 if there is none.
 int machine_sample_cpu(const struct machine *machine, const struct pmu *pmu);
+// Of a CPU among a shared PMU's `cpus`, also if it has gone offline since.
+int machine_socket_of_reader(const struct machine *machine, int cpu);
 struct topology machine_topology(struct machine *machine, int cpu);
 // kernel.perf_event_paranoid; INT_MIN on a kernel without perf events.
 int machine_paranoia(void);

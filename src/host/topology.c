@@ -47,14 +47,23 @@ static int numa_node_of(int cpu)
     return found < 0 ? 0 : found;
 }
 
-static int socket_of(int cpu)
+static int socket_of(int cpu, int if_offline)
 {
-    return file_read_number(-1, CPU_DIR "/topology/physical_package_id", cpu);
+    return file_read_number(if_offline, CPU_DIR "/topology/physical_package_id", cpu);
+}
+
+int topology_socket_if_online(int cpu)
+{
+    int socket = socket_of(cpu, INT_MIN);
+
+    if (socket == INT_MIN)
+        return -1;
+    return socket < 0 ? 0 : socket;
 }
 
 int topology_socket_id(int cpu)
 {
-    int socket = socket_of(cpu);
+    int socket = socket_of(cpu, 0);
 
     return socket < 0 ? 0 : socket;
 }
@@ -62,6 +71,6 @@ int topology_socket_id(int cpu)
 struct topology topology_of(int cpu)
 {
     return (struct topology){.core = file_read_number(-1, CPU_DIR "/topology/core_id", cpu),
-                             .socket = socket_of(cpu),
+                             .socket = socket_of(cpu, -1),
                              .numa_node = numa_node_of(cpu)};
 }

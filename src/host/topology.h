@@ -18,3 +18,5 @@ int topology_read_cpus(struct cpuset *cpus, const char *parent, const char *dire
 struct topology topology_of(int cpu);
 // The same socket, or 0 where the kernel does not say.
 int topology_socket_id(int cpu);
+// The same, but -1 for a CPU that is offline.
+int topology_socket_if_online(int cpu);

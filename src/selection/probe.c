@@ -251,11 +251,18 @@ int probe_check(struct probe *probe, struct event *event, const struct cpuset *c
     return worst;
 }
 
+// Each preset is tried once, and to its end. A passing error is not remembered, so going back to
+// one that failed slowly would never finish.
 void probe_catch_up(struct probe *probe, struct catalog *catalog)
 {
-    probe->cut_short = false;
-    for (int preset = 0; preset < PRESET_COUNT && !probe->cut_short; preset++)
-        probe_check(probe, catalog->events[preset], &probe->machine->allowed, NULL);
+    uint64_t deadline = probe->deadline;
+
+    probe->deadline = NEVER;
+    while (probe->next_preset < PRESET_COUNT && clock_now() < deadline)
+        probe_check(probe, catalog->events[probe->next_preset++], &probe->machine->allowed, NULL);
+    probe->deadline = deadline;
+    probe->cut_short = probe->next_preset < PRESET_COUNT;
+    probe->next_preset %= PRESET_COUNT;
 }
 
 const struct definition *probe_definition(struct probe *probe, struct event *event,

@@ -14,6 +14,7 @@ struct probe {
     int counters[CORES_MAX]; // of each core PMU; negative until known
     uint64_t deadline;       // by clock_now. After it, what needs a trial fails with -ETIME
     bool cut_short;          // whether that has happened; probe_catch_up clears it
+    int next_preset;         // where probe_catch_up goes on
     uint64_t doubt_before;   // refusals older than this are tried again
     struct reservation reservation;
 };
