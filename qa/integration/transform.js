@@ -1,5 +1,5 @@
 // Runs panels' transformations with Grafana's own library.
-// Reads [{transformations, frames: [{name: [[time, value], ...]}]}] and prints [{name: last value}].
+// Reads [{transformations, frames: [{name: [[time, value], ...]}]}] and prints [{name: last number}].
 const grafana = require('@grafana/data');
 
 globalThis.window = {}; // it expects a browser's
@@ -23,7 +23,7 @@ function shown(frames) {
   return Object.fromEntries(frames.flatMap((frame) => frame.fields[0]?.type === 'string'
     ? frame.fields[0].values.map((name, row) => [name, frame.fields[1].values[row]])
     : frame.fields.filter((field) => field.type === 'number')
-      .map((field) => [grafana.getFieldDisplayName(field, frame, frames), field.values.at(-1)])));
+      .map((field) => [grafana.getFieldDisplayName(field, frame, frames), field.values.findLast(Number.isFinite) ?? null])));
 }
 
 const transform = ({ transformations, frames }) => new Promise((resolve, reject) =>
