@@ -74,7 +74,7 @@ def test_generic_and_raw_spellings_are_encoded_as_perf_encodes_them(machine):
         cpu/config=0x1b7,config1=0x10001/ cpu/event=0xa3,umask=4,cmask=4,inv/ cpu/mem-loads/ mem-stores
         topdown-fetch-bubbles cpu/event=mem-stores/ cpu/inst_retired.any,cmask=2/ software/config=2/""".split()
     for item, codes in spell(sim, items).items():
-        assert codes[0][2:6] == code_of(perf_attributes(sim, item)[0]), item
+        assert codes[0][2:6] == code_of(perf_attributes(sim, item, reference.perf())[0]), item
 
 
 def test_modifiers_mean_what_they_mean_to_perf(machine):
@@ -84,7 +84,7 @@ def test_modifiers_mean_what_they_mean_to_perf(machine):
     items = [form.format(letters(), letters()) for _ in range(8) for form in
              ("cycles:{}", "cpu/event=0x3c/{}", "l1d.replacement:{}", "{{r3c:{},instructions}}:{}")]
     for item, codes in spell(sim, items).items():
-        theirs, ours = perf_attributes(sim, item)[0], codes[0].modifiers
+        theirs, ours = perf_attributes(sim, item, reference.perf())[0], codes[0].modifiers
         for fields in ({"u": "user", "k": "kernel", "h": "hv"}, {"G": "guest", "H": "host"}):
             if set(fields) & set("".join(re.findall(r"[:/]([ukhGH]+)(?=,|$)", item))):
                 assert all((letter in ours) != bool(theirs.get(f"exclude_{field}"))

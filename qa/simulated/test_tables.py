@@ -155,7 +155,8 @@ def perf(request, scratch):
 @pytest.mark.parametrize("table", ["skx", "icx", "spr", "amd64_fam19h_zen3"])
 def test_the_core_names_of_perf_open_its_code(machine, perf, table):
     sim = machine(table=table)
-    right = {name: x86_code(terms) for name, pmu, terms in perf_list(sim, perf) if pmu == "cpu"}
+    # Newer perfs list the kernel's generic events here too, which have no dot or underscore.
+    right = {name: x86_code(terms) for name, pmu, terms in perf_list(sim, perf) if pmu == "cpu" and re.search("[._]", name)}
     found = spell(sim, right, path_with(perf))
     other = {name: codes for name, codes in found.items()
              if isinstance(codes, str) or (codes[0].config, codes[0].config1) != right[name]}

@@ -252,8 +252,10 @@ static int explain_refusal(const char *name, int error, struct text *why)
 
     strsep(&attributes, ":");
     bool known = event_info(pfm_find_event(copy), &event);
-    // libpfm4 would speak of a kernel event by a name that the user never gave.
-    if (error == PFM_ERR_ATTR && kernel_event_find(copy)) {
+    // libpfm4 would speak of a kernel event by a name that the user never gave. And without a
+    // table for the processor, newer ones call any unknown name "not supported".
+    if ((error == PFM_ERR_ATTR && kernel_event_find(copy)) ||
+        (error == PFM_ERR_NOTSUPP && !known)) {
         free(copy);
         return -ENOENT;
     }
