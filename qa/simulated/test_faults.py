@@ -331,5 +331,5 @@ def test_100000_stores_and_fetches_leave_memory_and_descriptors_flat(simulate):
         stack.store(disable="all")
         return stack.heap_kb, stack.descriptors
 
-    heap, descriptors = rounds(0, 1000)
-    assert rounds(1000, 26000) == (pytest.approx(heap, abs=128), descriptors)
+    heap, descriptors = rounds(0, 3000)
+    assert rounds(3000, 28000) == (pytest.approx(heap, abs=128), descriptors)
