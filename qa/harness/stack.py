@@ -126,9 +126,8 @@ class Stack:
         """Has the running pmcd start the agent again."""
         self.old_logs += self.log
         while not self.connect():
-            dead = self.pid
             self.pmcd.send_signal(signal.SIGHUP)
-            wait_for(lambda: self.pid != dead, "a new agent")
+            wait_for(lambda: not is_gone(self.pid), "a new agent")  # a newer pmcd may have started it unasked
 
     def serve(self, *command, port=None, user=None, env=None):
         """Starts another server, which is stopped with the stack."""
