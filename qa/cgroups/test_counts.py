@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from cgroups.tree import Tree, mount_point
-from harness import BUILD, run, wait_for
+from harness import BUILD, TOP, run, wait_for
 
 CPUS = sorted(os.sched_getaffinity(0))
 CPU = CPUS[-1]
@@ -550,3 +550,29 @@ def test_without_what_it_takes_all_else_works(start, tree, wrapper, cause):
     assert stack.get("native.total")[FAULTS] >= 10_000
     stack.store(cgroups="")
     assert stack.get("control.state") == 1
+
+
+def test_the_demo_shows_two_cgroups_and_removes_them(tree):
+    output = run(TOP / "scripts/demo", timeout=600).stdout
+    (top, loop), (_, memory) = re.findall(r'or ".*?/(.*)/(?:loop|memory)"\] value (\d+)', output)[:2]
+    assert int(memory) > 1000 and (int(loop) < START or "percgroup.TOT_INS" in output)
+    assert not (mount_point() / top).exists()
+
+
+def test_a_build_without_the_tools_says_what_it_lacks(tmp_path, start):
+    """All but the one file that differs is taken from the ordinary build."""
+    objects = [path for path in (BUILD / "obj").glob("**/*.o")
+               if path.name != "loader.o" and path.relative_to(BUILD).parts[1] != "qa"
+               and (TOP / path.relative_to(BUILD / "obj").with_suffix(".c")).exists()]
+    absent = tmp_path / "obj/src/cgroups/bpf/absent.o"
+    made = run("make", "-s", "-C", TOP, "WERROR=1", f"BUILD={tmp_path}", "BPF_CC=none", "BPFTOOL=none",
+               f"OBJECTS={' '.join(map(str, [*objects, absent]))}", *(f"--old-file={path}" for path in objects),
+               env={"MAKEFLAGS": ""})
+    assert "Building without counts for cgroups, for lack of: clang bpftool" in made.stdout
+    assert "libbpf" not in run("ldd", tmp_path / "pmdapapi").stdout
+    stack = start("enable = page-faults", sanitized=False)
+    stack.binary = tmp_path / "pmdapapi"
+    stack.launch_with({})
+    stack.restart()
+    assert "the agent was built without clang bpftool; install that" in stack.refused(cgroups="services")
+    assert stack.get("control.state") == 1 and stack.get("native.total")

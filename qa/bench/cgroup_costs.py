@@ -1,0 +1,150 @@
+"""The benchmark of counting per cgroup, beside the kernel's per-cgroup events in the same run."""
+import contextlib
+import re
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from bench.rig import EVENTS
+from bench.run import OTHER_CPUS, ROUNDS, directory, figure, interleave, load, row, status, table
+from cgroups.tree import Tree, mount_point
+from harness import BUILD, run
+from harness.stack import Stack
+
+SWITCHES = BUILD / "bench-switches"
+NOBODY, AGENT, KERNEL = "nobody", "the agent", "per-cgroup events"
+
+
+@contextlib.contextmanager
+def agent_and_tree(events: int) -> Iterator[tuple[Stack, Tree]]:
+    mount = mount_point()
+    if not mount:
+        sys.exit("The benchmark needs cgroup v2.")
+    names = " ".join(f"perf::PERF_COUNT_SW_{name}" for name in list(EVENTS)[:events])
+    with directory() as home, contextlib.closing(Tree(mount)) as tree:
+        stack = Stack(home, f"enable = {names}", sanitized=False, wrapper="taskset -c 0")
+        try:
+            stack.start()
+            yield stack, tree
+        finally:
+            stack.finish()
+
+
+@contextlib.contextmanager
+def per_cgroup_events(events: int, cgroups: Sequence[Path]) -> Iterator[None]:
+    with subprocess.Popen([SWITCHES, "hold", str(events), *cgroups], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE) as holder:
+        assert holder.stdout and holder.stdout.readline()
+        yield
+
+
+def share(part: Sequence[float], whole: Sequence[float]) -> str:
+    return f"{statistics.median(part) / statistics.median(whole):.0%}"
+
+
+def switch_row(events: int) -> None:
+    """Two processes whose cgroups differ at each of three levels."""
+    with agent_and_tree(events) as (stack, tree):
+        levels = [f"{side}{below}" for side in "ab" for below in ("", "/x", "/x/y")]
+        tree.make(*levels)
+
+        def measure(counter: str) -> float:
+            patterns = " ".join(f"{tree.name}/{level}" for level in levels)
+            stack.store(cgroups=patterns if counter == AGENT else "", pause=0 if counter == AGENT else 600)
+            rival = per_cgroup_events(events, [tree.top / level for level in levels])
+            with rival if counter == KERNEL else contextlib.nullcontext():
+                return float(run(SWITCHES, "switch", 30_000, tree.top / "a/x/y", tree.top / "b/x/y").stdout)
+
+        times = interleave((NOBODY, AGENT, KERNEL), measure)
+    added = {name: [time - bare for time, bare in zip(times[name], times[NOBODY])] for name in (AGENT, KERNEL)}
+    row(events, figure(times[NOBODY], 2), figure(added[KERNEL], 2), figure(added[AGENT], 2),
+        share(added[AGENT], added[KERNEL]))
+
+
+def fetch(stack: Stack, count: int, metrics: str) -> None:
+    """Fetches so many times, and 50 more to warm up unless it is only once."""
+    stack.tool("taskset", "-c", 0, BUILD / "bench-client", "fetch", count, metrics, env={"PCP_DERIVED_CONFIG": ""})
+
+
+def agent_time(stack: Stack, tree: Tree, count: int, active: bool) -> float:
+    """Its own processor time in µs for one fetch; if `active`, after a process has run in every cgroup."""
+    def used() -> int:
+        return int(Path(f"/proc/{stack.pid}/schedstat").read_text().split()[0])
+
+    stack.fetch("native.percgroup")
+    if active:
+        run(SWITCHES, "visit", 0, *(tree.top / str(number) for number in range(count)))
+    before = used()
+    stack.fetch("native.percgroup")
+    time.sleep(0.01)
+    return (used() - before) / 1000
+
+
+def fetch_row(count: int) -> None:
+    with agent_and_tree(8) as (stack, tree):
+        tree.make(*map(str, range(count)))
+        stack.store(cgroups=f"{tree.name}/*")
+        assert len(stack.get("native.percgroup")) == 8 * count
+        reads = [float(run("taskset", "-c", 0, SWITCHES, "read", 8, *tree.top.glob("[0-9]*")).stdout)
+                 for _ in range(ROUNDS)]
+        idle, active = ([agent_time(stack, tree, count, active) for _ in range(ROUNDS)] for active in (False, True))
+        row(count, figure(reads, 0), *(f"{figure(own, 0)} ({share(own, reads)})" for own in (idle, active)))
+
+
+def interrupts(stack: Stack, metrics: str) -> str:
+    def calls() -> int:
+        return int(re.findall(r"CAL:(.*)", Path("/proc/interrupts").read_text())[0].split()[OTHER_CPUS[-1]])
+
+    before = calls()
+    fetch(stack, 1950, metrics)
+    return f"{(calls() - before) / 2000:.1f}"
+
+
+def descriptor_info(stack: Stack, field: str) -> list[int]:
+    return [int(number) for path in Path(f"/proc/{stack.pid}/fdinfo").iterdir()
+            for number in re.findall(rf"^{field}:\s*(\d+)", path.read_text(), re.M)]
+
+
+def library_memory(stack: Stack) -> int:
+    """In kB, resident, of libbpf and what it brings."""
+    maps = Path(f"/proc/{stack.pid}/smaps").read_text()
+    return sum(map(int, re.findall(r"/lib(?:bpf|elf)[.-].*\n(?:.*\n)*?Rss: *(\d+)", maps)))
+
+
+def holdings() -> None:
+    table("With 8 events", "No pattern", "1,000 cgroups")
+    columns = []
+    with agent_and_tree(8) as (stack, tree):
+        tree.make(*map(str, range(1000)))
+        for patterns in ("", f"{tree.name}/*"):
+            stack.store(cgroups=patterns)
+            with load(True):
+                calls = interrupts(stack, "papi.native.percpu" + (",papi.native.percgroup" if patterns else ""))
+            columns.append({
+                "Interrupts of another CPU per fetch of CPUs and cgroups": calls,
+                "BPF programs attached": len(descriptor_info(stack, "link_id")),
+                "Descriptors": stack.descriptors,
+                "Kernel's memory for BPF, kB": sum(descriptor_info(stack, "memlock")) // 1024,
+                "Resident memory, kB": status(stack.pid, "VmRSS"),
+                "Of that libbpf and libelf, kB": library_memory(stack),
+                "Capabilities": run("getpcaps", stack.pid).stdout.split()[-1]})
+    for name in columns[0]:
+        row(name, *(column[name] for column in columns))
+
+
+def main() -> None:
+    table("Events", "A bare switch, µs", "Added by per-cgroup events, µs", "Added by the agent, µs", "Share")
+    for events in (4, 8):
+        switch_row(events)
+    table("Cgroups, 8 events", "Reading per-cgroup events, µs", "The agent's time if none has run, µs",
+          "If all have run, µs")
+    for count in (100, 1000):
+        fetch_row(count)
+    holdings()
+
+
+if __name__ == "__main__":
+    main()

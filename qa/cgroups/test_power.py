@@ -1,0 +1,122 @@
+"""Instructions per cgroup, on Linux 6.1 without BTF and an emulated POWER PMU."""
+import pytest
+
+from harness.guest import boot
+
+LOOP = 100_000_000
+SETUP = f"""
+    mount -t cgroup2 none /sys/fs/cgroup
+    mkdir /sys/fs/cgroup/top /sys/fs/cgroup/top/a /sys/fs/cgroup/top/b
+    inside() {{
+        (echo 0 >/sys/fs/cgroup/top/$1/cgroup.procs; exec workload spin 2 $2)
+    }}
+    # Both at once on one CPU.
+    pair() {{
+        inside a $(($1 * {LOOP})) &
+        inside b $(($1 * {LOOP // 2}))
+        wait $!
+    }}
+    look() {{
+        snapshot $1 papi.percgroup.TOT_INS papi.TOT_INS papi.event.engine papi.control.state \\
+            papi.available.diagnosis $2
+    }}
+"""
+
+
+def loops(seen, section, metric="percgroup.TOT_INS"):
+    return {name: value / LOOP for name, value in seen.metrics(section)[metric].items()}
+
+
+def pairs(count, rel=0.02):
+    return pytest.approx({"/top": 1.5 * count, "/top/a": count, "/top/b": count / 2}, rel=rel)
+
+
+def test_two_loops_on_one_cpu_through_every_change(prefer, engine):
+    seen = boot(f"""{SETUP}
+        start_pmcd '{prefer}' 'enable = TOT_INS PM_LD_MISS_L1 PM_ST_MISS_L1'
+        store cgroups '/top /top/*'
+        pair 1
+        look first
+
+        store enable 'TOT_CYC page-faults'
+        pair 1
+        store disable 'TOT_CYC page-faults'
+        look changed
+
+        section shares
+        profiler 2 5
+        store pause 60
+        profiler 2 5
+        look paused
+        pair 1
+        store pause 0
+        pair 1
+        look resumed
+
+        pair 1
+        set_online 2 0
+        look offline
+        set_online 2 1
+        sleep 0.1
+        pair 1
+        look back
+
+        store disable TOT_INS
+        look disabled
+        pair 1
+        store enable TOT_INS
+        look again
+        section process
+        grep CapEff /proc/$agent/status
+    """)
+    counted = {"first": 1, "changed": 2, "resumed": 3, "offline": 4, "back": 5, "again": 5}
+    for section, count in counted.items():
+        metrics = seen.metrics(section)
+        assert loops(seen, section) == pairs(count), section
+        assert metrics["percgroup.TOT_INS"]["/top"] <= metrics["TOT_INS"]
+        assert metrics["event.engine"]["TOT_INS"] == engine and metrics["control.state"] == 1
+    assert seen.metrics("paused")["percgroup.TOT_INS"] is seen.metrics("disabled")["percgroup.TOT_INS"] is None
+    assert seen.numbers("shares") == [0, 100]
+    assert seen["process"].split() == ["CapEff:", f"{1 << 38:016x}"]  # CAP_PERFMON
+
+
+def test_rotation():
+    """At first the two loops take turns by the tick, as the groups do, so that neither has even shares."""
+    others = ("PM_DATA_FROM_L2 PM_DATA_FROM_L3 PM_DATA_FROM_LMEM PM_DATA_FROM_RMEM PM_DATA_FROM_DMEM "
+              "PM_INST_FROM_L2 PM_INST_FROM_L3 PM_LD_MISS_L1 PM_ST_MISS_L1 PM_BR_MPRED_CMPL")
+    seen = boot(f"""{SETUP}
+        start_pmcd 'enable = TOT_INS TOT_CYC {others}' 'cgroups = /top /top/*'
+        # The machine's first move of a task takes long, and is not like the rest.
+        inside a 2
+        store reset ''
+        pair 4
+        look unobserved 'papi.event.time_running papi.event.time_enabled'
+
+        echo 1 >/sys/bus/event_source/devices/cpu/perf_event_mux_interval_ms
+        store reset ''
+        pair 2 &
+        job=$!
+        while kill -0 $job 2>/dev/null; do
+            pminfo -f papi.percgroup.TOT_INS >/dev/null
+        done
+        look observed
+
+        store reset ''
+        pinned 2 2 1001e 2001e 3001e 4001e 500fa 600f4 >/dev/null &
+        rival=$!
+        sleep 0.1
+        inside a {7 * LOOP}
+        look starved
+        wait $rival
+        sleep 1.1
+        look freed
+        pair 1
+        look fed
+    """)
+    times = seen.metrics("unobserved")
+    assert times["event.time_running"]["TOT_INS"] < 0.7 * times["event.time_enabled"]["TOT_INS"]
+    assert loops(seen, "unobserved") == pairs(4, rel=0.03)
+    # The emulated CPUs share one clock, so whatever runs on CPU 0 stalls the loops in fits and starts.
+    assert loops(seen, "observed") == pairs(2, rel=0.1)
+    assert loops(seen, "starved") == {"/top/b": 0} and seen.metrics("starved")["control.state"] == 3
+    assert loops(seen, "fed") == pairs(1, rel=0.15)
