@@ -60,6 +60,14 @@ def test_a_slow_change_withholds_only_the_totals_that_it_is_still_opening(simula
     assert instructions[-1] > 0 and (cycles, state) == ({}, {-1: 3})
 
 
+def test_a_total_has_no_value_while_some_cpus_still_count_in_the_old_domain(simulate):
+    sim, stack = simulate("engine = perf\nenable = TOT_INS", cpus=256, stack={"sanitized": False})
+    sim.slow(open=0.1, really=True)
+    stack.store(domain="user")
+    total, each = stack.fetch("TOT_INS", "percpu.TOT_INS")
+    assert total == {} and 0 in each and 255 not in each
+
+
 def test_a_reset_does_not_wait_for_every_evicted_cpu_to_be_opened_again(simulate):
     sim, stack = simulate("engine = perf\nenable = TOT_INS TOT_CYC", cpus=32)
     sim.advance(100)
@@ -89,6 +97,16 @@ def test_a_store_that_fails_late_is_undone_after_its_answer(simulate):
     sim.command("start_error", 1, 0)
     sim.idle(100)
     assert sim.longest_stall < 4 and set(stack.get("event.cpus").values()) == {2}
+
+
+def test_a_store_allows_for_the_work_that_it_had_to_wait_for(simulate):
+    sim, stack = simulate("engine = perf\nenable = " + " ".join(raw_events(11)), counters=12)
+    stack.store(pause=10)
+    sim.slow(open=0.095)
+    sim.advance(10)
+    stack.store(disable="r1000")
+    sim.idle(100)
+    assert sim.longest_stall < 4.5 and stack.get("control.state") == 1
 
 
 def test_trials_that_fail_slowly_come_to_an_end(simulate):

@@ -44,6 +44,8 @@ def test_a_cpu_that_was_offline_at_the_start(simulate):
     assert stack.get("control.state") == 1
     sim.advance(1)
     assert stack.get("TOT_INS") == sim.rate(INS)
+    sim.plug(3, False)
+    assert stack.get("control.state") == 3
 
 
 def test_counting_goes_on_after_a_suspend(simulate, prefer):
@@ -100,6 +102,21 @@ def test_a_reset_whose_own_read_fails_once_still_zeroes(simulate, prefer):
     stack.store(reset="TOT_INS")
     sim.advance(1)
     assert stack.get("TOT_INS") == sim.rate(INS)
+
+
+def test_a_change_whose_last_read_fails_once_loses_nothing(simulate, prefer):
+    sim, stack = simulate(prefer + "enable = TOT_INS")
+    sim.advance(5)
+    sim.command("fail_reads", 1, 1)
+    stack.store(enable="TOT_CYC")
+    assert stack.get("TOT_INS") == 5 * sim.rate(INS)
+
+
+def test_a_reset_of_some_cpus_leaves_shared_units_alone(simulate):
+    sim, stack = simulate("enable = TOT_INS group:bandwidth", processor="skx", shared=["uncore_imc_0"])
+    sim.advance(1)
+    stack.store(reset="all@0-2")
+    assert stack.fetch("TOT_INS", "memory.read_bytes") == [{-1: sim.rate(INS, 3)}, {-1: sim.shared.traffic("reads")}]
 
 
 def test_retries_are_never_more_than_a_minute_apart(simulate):
@@ -235,6 +252,16 @@ def test_another_threads_descriptor_is_not_taken_for_an_event_sets(simulate, ste
     sim.advance(1)
     sim.plug(1, False)
     assert stack.get("TOT_INS") == sim.rate(INS, 0) + sim.rate(INS, 1) and sim.trespasses == 0
+
+
+def test_a_store_asks_again_about_what_the_kernel_refused_a_minute_ago(simulate):
+    sim, stack = simulate()
+    sim.set_rate(INS, -1)
+    stack.refused(enable="TOT_INS")
+    sim.set_rate(INS, 100)
+    stack.refused(enable="TOT_INS")
+    sim.advance(61)
+    stack.store(enable="TOT_INS")
 
 
 def test_s390x_takes_raw_events_that_leave_no_mode_out(simulate):

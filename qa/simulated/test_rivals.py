@@ -13,6 +13,11 @@ def coverage(stack, before=(0, 0), name="TOT_INS"):
     return times, (times[0] - before[0]) / (times[1] - before[1])
 
 
+def settle(stack):
+    """Waits for the regrouping that a fetch may have caused: the clock must not jump in the middle of it."""
+    stack.get("control.domain")
+
+
 def gains(sim, stack, seconds=1):
     """Each native's gain over that time, as a share of the truth."""
     before = stack.get("native.total")
@@ -48,6 +53,7 @@ def test_nine_starved_seconds_never_come_back_as_counts(simulate, change, watche
     sim.advance(9)
     if watched:
         assert stack.fetch("native.total", "control.state") == [{}, {-1: 3}]
+        settle(stack)
     if change:
         stack.store(**change)
     sim.rival(0, 0)
@@ -69,6 +75,7 @@ def test_the_state_alone_shows_an_eviction_and_its_end(simulate, config):
     for _ in range(60):
         sim.advance(60)
         assert stack.get("control.state") == 3
+        settle(stack)
     assert "on CPU 0-3" in stack.get("available.diagnosis") and "holds counters" in stack.get("available.diagnosis")
     assert stack.get("event.cpus")["TOT_INS"] == 0
     sim.rival(ALL, 0)
@@ -152,7 +159,7 @@ def test_a_new_selection_starts_without_an_old_limit_on_groups(simulate):
     sim.rival(0, 1, ahead=False)
     sim.advance(1)
     stack.get("native.total")
-    stack.get("native.total")
+    settle(stack)
     sim.rival(0, 0)
     stack.store(disable=" ".join(list(EIGHT)[4:]))
     times, _ = coverage(stack, name="perf_raw::r1000")
@@ -192,4 +199,40 @@ def test_a_limit_on_groups_does_not_outlive_a_change_on_a_cpu_that_is_failing(si
     sim.rival(0, 0)
     sim.command("open_error", 0, 0)
     stack.store(disable=" ".join(list(EIGHT)[4:]), multiplex=0)
+    assert stack.get("control.state") == 1
+
+
+def test_groups_that_were_kept_small_are_not_scaled_up_once_they_all_run(simulate):
+    sim, stack = simulate(cpus=1)
+    sim.rival(0, 2)
+    stack.store(enable=" ".join(raw_events(4)))
+    sim.rival(0, 4)
+    sim.advance(9)
+    sim.rival(0, 0)
+    sim.advance(1)
+    assert stack.get("native.total") == {name: sim.rate(event) for name, event in raw_events(4).items()}
+
+
+def test_a_bundle_that_the_watchdog_left_no_room_for_is_pinned_once_there_is(simulate):
+    sim, stack = simulate("enable = {" + ",".join(raw_events(4)) + "}", cpus=1, watchdog=True)
+    assert stack.get("control.state") == 3
+    sim.set_watchdog(False)
+    sim.advance(2)
+    assert stack.get("control.state") == 1
+    sim.rival(0, 4, groups=1)
+    times, _ = coverage(stack, name="perf_raw::r1000")
+    sim.advance(1)
+    assert coverage(stack, times, "perf_raw::r1000")[1] == 1
+
+
+def test_a_cpu_with_a_limit_on_groups_does_not_copy_its_neighbours_layout(simulate):
+    sim, stack = simulate("enable = " + " ".join(EIGHT), cpus=2)
+    sim.rival(1, 1, ahead=False)
+    sim.advance(1)
+    sim.command("fail_reads", 0, 1)
+    sim.slow(read=0.1)  # so that both CPUs are due when the fetch ends
+    stack.fetch("native.total")
+    settle(stack)
+    sim.slow()
+    sim.advance(1)
     assert stack.get("control.state") == 1

@@ -60,6 +60,15 @@ TEST(a_difference_shows_the_peak_of_its_true_sum)
     }
 }
 
+TEST(a_reset_forgives_what_a_difference_had_to_win_back)
+{
+    struct tally tally = {0};
+
+    add(&tally, &difference, 0, 100, 1, 1);
+    tally_reset(&tally);
+    assert_int_equal(add(&tally, &difference, 7, 0, 1, 1), 7);
+}
+
 TEST(ten_years_in_one_interval_and_a_wrap)
 {
     const uint64_t decade = UINT64_C(315360000000000000);
@@ -72,4 +81,5 @@ TEST(ten_years_in_one_interval_and_a_wrap)
 
 RUN(CASE(each_step_has_its_own_scale), CASE(a_step_without_a_turn_adds_nothing),
     CASE(fractions_are_not_lost), CASE(a_difference_shows_the_peak_of_its_true_sum),
+    CASE(a_reset_forgives_what_a_difference_had_to_win_back),
     CASE(ten_years_in_one_interval_and_a_wrap))

@@ -70,6 +70,7 @@ void repair_note_failure(struct counting *counting, struct slot *slot, int error
     note_timers(counting, slot);
 }
 
+// Whether the group starves, and smaller ones have not been asked for yet.
 static bool can_shrink(const struct slot *slot, const struct group *group)
 {
     return group->estimate.starved && group->divisible && group->hardware > 1 &&
@@ -103,6 +104,7 @@ void repair_schedule(struct counting *counting, struct slot *slot)
     note_timers(counting, slot);
 }
 
+// A slot that had failed is read at once, or it would seem well until the next fetch.
 static void renew(struct counting *counting, struct slot *slot, uint64_t deadline)
 {
     bool had_failed = slot->error;
@@ -129,19 +131,13 @@ static void limit_groups(struct slot *slot)
         slot->group_limit = smallest->hardware - 1;
 }
 
+// Closing reads a last time, so a failure that has passed costs no counts.
 static void retry(struct counting *counting, struct slot *slot, uint64_t deadline)
 {
     slot->retry_at = NEVER;
-    // If the same counters answer again, nothing was lost.
-    if (slot->error && slot->error != -ENODEV && slot->meter && !slot_read(slot, clock_now())) {
-        slot->error = 0;
-        repair_schedule(counting, slot);
-        return;
-    }
     if (!slot->error && slot->meter) {
         limit_groups(slot);
         slot->review_delay = 0;
-        choice_forget(&counting->memo);
     }
     renew(counting, slot, deadline);
 }
@@ -162,6 +158,7 @@ static void read_if_due(struct counting *counting, struct slot *slot, uint64_t n
         repair_note_failure(counting, slot, error);
 }
 
+// Setting a slot's timer can only bring the common ones forward, so they are worked out afresh.
 static void end_pass(struct counting *counting)
 {
     counting->due_at = counting->review_at = NEVER;
@@ -193,6 +190,7 @@ void repair_due_slots(struct counting *counting, uint64_t deadline)
     end_pass(counting);
 }
 
+// Opens the slot afresh if it has failed, if its limit is old, or if what did not fit now does.
 static void review(struct counting *counting, struct slot *slot, uint64_t deadline)
 {
     const struct meter *meter = slot->meter;
