@@ -84,7 +84,8 @@ static void add_socket_once(struct instances *instances, int serial, struct even
 {
     const struct subject *subjects = instances->subjects[serial];
 
-    for (int i = instances->indoms[serial].it_numinst; i-- && subjects[i].event == event;)
+    for (int i = instances->indoms[serial].it_numinst;
+         subjects && i-- && subjects[i].event == event;)
         if (subjects[i].place.socket == socket)
             return;
     add(instances, serial, event, (struct place){-1, socket});
