@@ -101,9 +101,10 @@ def test_a_store_that_fails_late_is_undone_after_its_answer(simulate):
 
 def test_a_store_allows_for_the_work_that_it_had_to_wait_for(simulate):
     sim, stack = simulate("engine = perf\nenable = " + " ".join(raw_events(11)), counters=12)
-    stack.store(pause=10)
+    stack.store(pause=10, disable="")  # so that the next store looks nothing up first
+    sim.idle(1)
     sim.slow(open=0.095)
-    sim.advance(10)
+    sim.advance(9)
     stack.store(disable="r1000")
     sim.idle(100)
     assert sim.longest_stall < 4.5 and stack.get("control.state") == 1

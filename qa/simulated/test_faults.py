@@ -359,4 +359,5 @@ def test_100000_stores_and_fetches_leave_memory_and_descriptors_flat(simulate):
         return stack.heap_kb, stack.descriptors
 
     heap, descriptors = rounds(0, 3000)
-    assert rounds(3000, 28000) == (pytest.approx(heap, abs=128), descriptors)
+    # malloc's cache of freed blocks takes this long to fill. The least leak in each round is 800 kB.
+    assert rounds(3000, 28000) == (pytest.approx(heap, abs=400), descriptors)

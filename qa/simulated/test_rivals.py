@@ -227,12 +227,10 @@ def test_a_bundle_that_the_watchdog_left_no_room_for_is_pinned_once_there_is(sim
 
 def test_a_cpu_with_a_limit_on_groups_does_not_copy_its_neighbours_layout(simulate):
     sim, stack = simulate("enable = " + " ".join(EIGHT), cpus=2)
-    sim.rival(1, 1, ahead=False)
-    sim.advance(1)
-    sim.command("fail_reads", 0, 1)
-    sim.slow(read=0.1)  # so that both CPUs are due when the fetch ends
-    stack.fetch("native.total")
-    settle(stack)
-    sim.slow()
+    for cpu, counters in ((1, 2), (0, 1)):
+        sim.rival(cpu, counters, ahead=False)
+        sim.advance(1)
+        assert stack.get("control.state") == 3
+        settle(stack)
     sim.advance(1)
     assert stack.get("control.state") == 1

@@ -215,11 +215,14 @@ void counting_undo(struct counting *counting)
     // Each slot is reopened as it is closed, for as long as there is time.
     counting_apply(counting, deadline, NULL);
     // The unwanted events may be about to be freed.
-    for (size_t i = 0; i < counting->slot_count; i++)
-        if (counting->slots[i]->undoing) {
-            assert(counting->slots[i]->stale);
-            slot_clear(counting->slots[i]);
-        }
+    for (size_t i = 0; i < counting->slot_count; i++) {
+        struct slot *slot = counting->slots[i];
+
+        assert(slot->stale || !slot->undoing);
+        if (slot->undoing)
+            slot_clear(slot);
+        assert(!feeds_unwanted(slot));
+    }
 }
 
 // A shared unit belongs to no CPU in particular.

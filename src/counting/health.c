@@ -30,6 +30,7 @@ static int ailment_of(const struct counting *counting, const struct slot *slot)
     return WELL;
 }
 
+// Whether no online CPU or unit is to count the event.
 static bool has_no_slot(const struct counting *counting, struct event *event)
 {
     for (size_t i = 0; i < counting->slot_count; i++) {

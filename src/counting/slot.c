@@ -120,6 +120,7 @@ void slot_bank(struct slot *slot)
 {
     struct sample sample;
 
+    assert(slot->open_count == slot->meter->request.count);
     meter_advance(slot->meter);
     if (slot->lease)
         lease_note_turns(slot);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "engine/choice.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
 
@@ -69,6 +70,7 @@ static void note_squeeze(struct memo *memo, const struct meter *meter)
         squeeze_set(&memo->squeeze, meter->counters, meter->counter_count);
 }
 
+// As one group that is always on the counters.
 static int open_as_one(const struct engine *engine, const struct request *request,
                        const struct policy *policy, struct meter **opened)
 {
@@ -86,6 +88,7 @@ static int open_as_one(const struct engine *engine, const struct request *reques
     return error;
 }
 
+// 1 if the request's natives can run at once beside what others hold, 0 if not, or an error.
 static int try_candidate(const struct request *request, const struct inquiry *inquiry)
 {
     struct meter *meter = meter_create(request, NULL);
@@ -177,6 +180,7 @@ static struct meter *create_rotating(const struct request *request, struct memo 
     return meter;
 }
 
+// Goes on with the memo's meter, which stays there if the deadline passes.
 static int open_partial(const struct policy *policy, struct memo *memo, struct meter **opened)
 {
     int error = perf_engine.open(memo->partial, policy->deadline);
@@ -194,6 +198,7 @@ static int open_partial(const struct policy *policy, struct memo *memo, struct m
 static int open_rotating(const struct request *request, const struct policy *policy,
                          struct memo *memo, struct meter **opened)
 {
+    assert(request_alike(&memo->request, request));
     bool elsewhere = memo->request.site.cpu != request->site.cpu;
 
     if (memo->group_limit != policy->group_limit ||

@@ -61,6 +61,8 @@ static bool hides_starvation(const struct estimate *estimate, struct times span,
            scale < 0.8 * estimate->last_scale || scale > 1.2 * estimate->last_scale;
 }
 
+// An interval with enough running time speaks for itself. A shorter one has the window's scale, but
+// while that is short too, no more than one round of the groups.
 static struct times fair_scale(const struct estimate *estimate, struct times interval,
                                struct rotation rotation)
 {
