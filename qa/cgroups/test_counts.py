@@ -196,6 +196,7 @@ def test_a_removed_cgroup_lingers_only_so_long(watch, tree):
     tree.make("a")
     agent = watch("*", "cgroup_linger = 1")
     agent.fault("a", 10_000)
+    assert agent.counts() == {"a": about(10_000)}
     removed = time.monotonic()
     tree.remove("a")
     wait_for(lambda: not agent.instances("cgroup.time"), "it to go")
@@ -271,7 +272,7 @@ def test_other_kernel_events_come_and_go_and_the_machine_misses_nothing(watch, t
     for _ in range(4):
         agent.store(enable="cs cpu-clock")
         agent.store(disable="cs cpu-clock")
-        assert agent.get("control.state") == 1
+        assert FAULTS in agent.get("native.total")  # while BPF still holds what was disabled
     work.wait()
     assert agent.get("native.total")[FAULTS] >= 300_000
     for _ in range(40):
