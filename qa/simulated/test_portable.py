@@ -52,7 +52,7 @@ def test_an_alias_of_another_size_is_not_taken_for_64_bytes(machine, start):
     for name in sim.shared.family("uncore_imc"):
         sim.write(f"{PMU_DIR}/{name}/events/cas_count_read.scale", 32 / 2**20)
     stack = start("enable = group:bandwidth", env=sim.env)
-    assert stack.get("control.enable") == "memory.write_bytes"
+    assert list(stack.get("event.cpus")) == ["memory.write_bytes"]
 
 
 def test_no_total_leaves_high_bandwidth_memory_out(machine, start):

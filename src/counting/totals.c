@@ -10,6 +10,11 @@ struct sum {
     bool incomplete; // whether the sum would rise too slowly, and must not be shown
 };
 
+static bool is_yet_to_open(const struct slot *slot, const struct tally *tally)
+{
+    return slot->stale && (slot->outdated || !slot_feeds(slot, tally));
+}
+
 // A CPU that fails is left out of a total, which papi.event.cpus shows. A shared unit cannot be:
 // nothing would tell a socket's part of the traffic from the whole.
 static void add(struct sum *sum, const struct slot *slot, struct event *event)
@@ -21,10 +26,8 @@ static void add(struct sum *sum, const struct slot *slot, struct event *event)
     sum->value += tally->total;
     if (tally->has_run && slot_counts(slot, tally))
         sum->any = true;
-    else if (tally->wanted && slot->pmu->kind == PMU_SHARED)
+    else if (tally->wanted && (slot->pmu->kind == PMU_SHARED || is_yet_to_open(slot, tally)))
         sum->incomplete = true;
-    else if (tally->wanted && slot->stale && (slot->outdated || !slot_feeds(slot, tally)))
-        sum->incomplete = true; // it is still to be opened
 }
 
 bool totals_count(const struct counting *counting, struct event *event, struct place place,

@@ -51,7 +51,7 @@ static void add_subject(struct instances *instances, int serial, struct subject 
     struct subject **subjects = &instances->subjects[serial];
     size_t count = (size_t)indom->it_numinst++;
 
-    if ((count & (count - 1)) == 0) {
+    if (!*subjects || (count & (count - 1)) == 0) {
         indom->it_set = alloc_resize(indom->it_set, 2 * count, sizeof *indom->it_set);
         *subjects = alloc_resize(*subjects, 2 * count, sizeof subject);
     }
