@@ -114,7 +114,9 @@ class World:
             self.sim.rival(ALL, 0, pmu=pmu)
         for cpu in set(range(CPUS)) - self.sim.online:
             self.sim.plug(cpu, True)
-        self.sim.idle(1)
+        self.sim.idle(61)
+        if "needs more counters" in self.stack.get("available.diagnosis"):
+            self.stack.store(multiplex=1)
         if "papi.conf" in self.stack.get("available.diagnosis") or "cpus" in self.stack.config_path.read_text():
             self.reload(plain=True)
         for _ in range(3):

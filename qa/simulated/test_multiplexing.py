@@ -127,6 +127,16 @@ def test_without_multiplexing_a_config_keeps_what_fits(simulate):
     assert "line 3: LST_INS: the selection needs 5 counters" in stack.get("available.diagnosis")
 
 
+def test_without_multiplexing_a_late_cpu_that_has_too_few_counters_blames_nobody_else(simulate):
+    sim, stack = simulate("multiplex = 0\nenable = TOT_INS TOT_CYC LST_INS L1_DCM@3", offline=[3])
+    sim.plug(3, True)
+    assert stack.get("control.state") == 3
+    assert "on CPU 3 counting has failed and is being retried: the selection needs more counters" in stack.get(
+        "available.diagnosis")
+    stack.store(multiplex=1)
+    assert stack.get("control.state") == 1
+
+
 def test_turning_multiplexing_off_ends_turns_that_another_user_caused(simulate):
     sim, stack = simulate()
     sim.rival(ALL, 1)

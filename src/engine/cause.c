@@ -30,6 +30,9 @@ void cause_of_error(int error, struct text *out)
         text_add(out, "another user has the PMU to itself; stop it, or wait until it is done");
     else if (error == -EMFILE || error == -ENFILE)
         text_add(out, "the agent is out of descriptors; raise LimitNOFILE for pmcd");
+    else if (error == -E2BIG)
+        text_add(out, "the selection needs more counters at once than there are; select fewer "
+                      "events, or store 1 in papi.control.multiplex and use engine = auto");
     else if (error == -ENOSPC)
         text_add(out, "something else holds counters that are needed; stop it, or the NMI watchdog "
                       "with sysctl kernel.nmi_watchdog=0");

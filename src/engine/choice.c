@@ -247,6 +247,8 @@ int choice_open(const struct request *request, const struct policy *policy, stru
     int fits = choice_fits(request, memo), error = -ENOSPC;
     if (fits < 0)
         return fits;
+    if (!fits && !(policy->perf && policy->multiplex))
+        return -E2BIG;
     if (fits && papi_will_do(request, policy) && !(memo->slow && policy->perf))
         error = open_as_one(&papi_engine, request, policy, opened);
     if (!error || !policy->perf)

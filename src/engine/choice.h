@@ -31,6 +31,7 @@ struct memo {
 };
 
 // Fails with -ETIME past the deadline, and goes on from there when called again with that memo.
+// -E2BIG means that the request needs turns, which the policy forbids.
 int choice_open(const struct request *request, const struct policy *policy, struct memo *memo,
                 struct meter **opened);
 // A meter that goes on from `old` without a gap, as kernel events in the perf engine can; `old`
