@@ -60,6 +60,7 @@ def test_a_store_that_timed_out_is_not_carried_out_later(stack):
     set_timeout(stack, 1)
     os.kill(pid, signal.SIGSTOP)
     try:
+        wait_for(lambda: stack.status("State").startswith("T"), "the agent to stop")
         assert stack.try_store(enable="faults") < 0
     finally:
         os.kill(pid, signal.SIGCONT)
