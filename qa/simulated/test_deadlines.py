@@ -129,3 +129,12 @@ def test_energy_is_read_in_time_while_other_slots_are_slow_to_open(simulate):
     sim.idle(300)
     seconds = stack.get("event.time_enabled")["energy.package"] / SECOND
     assert seconds > 300 and stack.get("energy.package") == pytest.approx(500 * seconds, abs=100)
+
+
+def test_many_braces_are_checked_within_pmcds_time(simulate):
+    sim, stack = simulate(cpus=1)
+    names = list(raw_events(60))
+    stack.store(enable=" ".join(names), pause=60)
+    sim.slow(open=0.1)
+    stack.store(enable=" ".join(f"{{{one},{other}}}" for one, other in zip(names[::2], names[1::2])))
+    assert stack.get("control.enable").count("{") == 30 and sim.longest_stall < 4

@@ -199,8 +199,9 @@ static int check_bundles(const struct plan *plan, void *context)
 
     if (request_alike(&inspection->last, &plan->request))
         return 0;
+    // A bundle that there is no time to try, and that does not fit, fails when it is opened.
     for (size_t i = 0; !error && i < plan->request.count; i++)
-        if (starts_bundle(plan, i))
+        if (starts_bundle(plan, i) && clock_now() < inspection->counting->probe.deadline)
             error = check_bundle(inspection, plan, i);
     free(inspection->last.entries);
     inspection->last = request_copy(&plan->request);
