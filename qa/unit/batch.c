@@ -43,7 +43,7 @@ TEST(few_turns_are_scaled_by_the_cgroups_own_times_however_often_it_is_read)
             total += advance(batch, (struct batch_step){.times = times}, times.running);
             times = (struct times){0};
         }
-        assert_in_range(total, 9970 * MILLISECOND, 10030 * MILLISECOND);
+        assert_true(total >= 9970 * MILLISECOND && total <= 10030 * MILLISECOND);
         free(batch);
     }
 }
