@@ -1,6 +1,7 @@
 """The derived metrics papi.ratio.*, replayed from archives of known counts and on a live agent."""
 import csv
 import math
+import re
 
 import pytest
 
@@ -16,6 +17,7 @@ SECONDS = range(0, 50, 10)
 def table(output):
     """The last row of pmrep's CSV, as {column: number}, without what is withheld."""
     header, *_, row = csv.reader(output.splitlines())
+    header = [re.sub(r"\[(.*)\]$", r"-\1", name) for name in header]  # PCP 7 writes name[instance]
     found = {name.removeprefix("papi.ratio."): float(cell) for name, cell in zip(header[1:], row[1:]) if cell}
     return {name: value for name, value in found.items() if not math.isnan(value)}
 

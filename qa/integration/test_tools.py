@@ -68,12 +68,13 @@ def test_no_ratio_is_negative_or_infinite(simulate):
     assert {value for values in sample().values() for value in values} == {0}  # nothing has moved
     for reset in ("TOT_INS", "TOT_CYC", ""):
         sim.advance(10)
-        sample()
+        before = sample()
         stack.store(reset=reset)
         sim.advance(1)
         seen = sample()
         assert seen["ipc"] + seen["percpu.ipc"] == [0] * 5
-    assert seen["flops_dp"] == [0]
+    # Newer PCPs give a rate no value across a step back. pmproxy then repeats the last one.
+    assert seen["flops_dp"] in ([0], before["flops_dp"])
     sim.set_rate(CYC, 0)
     sim.advance(1)
     assert sample()["ipc"] == [0]
