@@ -555,7 +555,8 @@ def test_without_what_it_takes_all_else_works(start, tree, wrapper, cause):
 
 def test_the_demo_shows_two_cgroups_and_removes_them(tree):
     output = run(TOP / "scripts/demo", timeout=600).stdout
-    (top, loop), (_, memory) = re.findall(r'or ".*?/(.*)/(?:loop|memory)"\] value (\d+)', output)[:2]
+    (top, loop), (_, memory) = (re.search(rf'or ".*?/(.*)/{name}"\] value (\d+)', output).groups()
+                                for name in ("loop", "memory"))
     assert int(memory) > 1000 and (int(loop) < START or "percgroup.TOT_INS" in output)
     assert not (mount_point() / top).exists()
 

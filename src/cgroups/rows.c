@@ -28,7 +28,7 @@ static void empty(struct rows *rows, unsigned index)
     uint64_t gains[WORDS];
     size_t length = 0;
 
-    for (size_t word = 0; word < WORDS; word++)
+    for (size_t word = 0; word < rows->width; word++)
         if ((gains[word] = take(&row->words[word])))
             length = word + 1;
     for (size_t depth = 0; depth <= DEPTH_MAX && row->lineage[depth]; depth++) {
@@ -52,6 +52,7 @@ void rows_open(struct rows *rows, const struct program *program, struct roster *
 {
     rows->program = program;
     rows->roster = roster;
+    rows->width = WORD_TIME + 1;
     rows->in_use = alloc_zeroed(program->row_count, sizeof *rows->in_use);
     rows->next = rows->touched = FIRST_OWN_ROW;
     rows->rested_at = 0;
@@ -64,6 +65,13 @@ void rows_close(struct rows *rows)
     rows_drain_all(rows);
     free(rows->in_use);
     rows->in_use = NULL;
+}
+
+void rows_widen(struct rows *rows, size_t width)
+{
+    assert(width <= WORDS);
+    if (width > rows->width)
+        rows->width = width;
 }
 
 // Going round gives a released row the longest rest.

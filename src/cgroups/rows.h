@@ -17,6 +17,7 @@ enum spare_state { SPARE_NEW, SPARE_OFFERED, SPARE_NOTICED, SPARE_SETTLED, SPARE
 struct rows {
     const struct program *program;
     struct roster *roster;
+    size_t width;     // the words from here on have never been used
     bool *in_use;     // by row
     unsigned taken;   // how many are
     unsigned next;    // where the search for a free one goes on
@@ -30,6 +31,8 @@ struct rows {
 void rows_open(struct rows *rows, const struct program *program, struct roster *roster);
 void rows_close(struct rows *rows);
 
+// Call before the program adds to a word below `width`.
+void rows_widen(struct rows *rows, size_t width);
 // A row for the cgroup at the end of the lineage. There is one for each seat of the roster.
 unsigned rows_take(struct rows *rows, const uint64_t lineage[DEPTH_MAX + 1]);
 void rows_release(struct rows *rows, unsigned row);

@@ -61,8 +61,9 @@ static bool take_words(struct books *books, struct ledger *ledger)
     for (size_t word = WORD_TIME + 1; word < WORDS && found < words_of(ledger); word++)
         if (!books->word_taken[word])
             ledger->words[found++] = (uint8_t)word;
-    if (found < words_of(ledger))
+    if (!found || found < words_of(ledger))
         return false;
+    rows_widen(&books->cgroups->rows, ledger->words[found - 1] + 1U);
     while (found--)
         books->word_taken[ledger->words[found]] = true;
     return true;
@@ -120,8 +121,18 @@ void ledger_release(struct books *books, struct ledger *ledger)
     destroy(ledger);
 }
 
-static void post_column(const struct column *column, unsigned seat, const uint64_t *counts,
-                        struct times times)
+// In one step a cgroup can have a turn on one CPU, and run for long on another that is starved.
+static uint64_t time_waited(const struct ledger *ledger, uint64_t before, struct times times)
+{
+    uint64_t explained = times.running * ledger->rotation.groups;
+
+    if (!times.running)
+        return before + times.enabled;
+    return ledger->starved && times.enabled > explained ? times.enabled - explained : 0;
+}
+
+static void post_column(const struct ledger *ledger, const struct column *column, unsigned seat,
+                        const uint64_t *counts, struct times times)
 {
     struct share *share = &column->event->shares->by_seat[seat];
     const struct formula *formula = &column->definition->formula;
@@ -132,7 +143,7 @@ static void post_column(const struct column *column, unsigned seat, const uint64
     for (size_t term = 0; term < formula->terms; term++)
         sample.counts[term] = counts[column->counters[term]];
     tally_add(&share->tally, formula, &sample);
-    share->waited = times.running ? 0 : share->waited + times.enabled;
+    share->waited = time_waited(ledger, share->waited, times);
 }
 
 static void post(const struct ledger *ledger, const struct cgroup *cgroup)
@@ -150,7 +161,7 @@ static void post(const struct ledger *ledger, const struct cgroup *cgroup)
                                            ledger->size, figures});
     }
     for (size_t i = 0; any && i < ledger->column_count; i++)
-        post_column(&ledger->columns[i], cgroup->seat, figures, times);
+        post_column(ledger, &ledger->columns[i], cgroup->seat, figures, times);
 }
 
 // The seat may have been another cgroup's.
