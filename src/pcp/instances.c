@@ -135,50 +135,34 @@ static void list_events(struct instances *instances, const struct counting *coun
     }
 }
 
-static int compare_cgroups(const void *a, const void *b)
+// In the order of their seats, so that a fetch goes through their totals as those lie in memory.
+static void add_cgroups(struct instances *instances, int serial, struct event *event,
+                        const struct roster *roster)
 {
-    return strcmp((*(struct cgroup *const *)a)->name, (*(struct cgroup *const *)b)->name);
-}
-
-// In the order of their names, and then NULL. The caller frees the array.
-static struct cgroup **sorted_cgroups(const struct roster *roster)
-{
-    struct cgroup **cgroups = alloc_zeroed(roster->count + 1, sizeof(struct cgroup *));
-    size_t count = 0;
-
     for (unsigned seat = 0; seat < roster->seats_used; seat++)
         if (roster->seats[seat])
-            cgroups[count++] = roster->seats[seat];
-    qsort(cgroups, count, sizeof(struct cgroup *), compare_cgroups);
-    return cgroups;
-}
-
-static void add_cgroups(struct instances *instances, int serial, struct event *event,
-                        struct cgroup *const *cgroups)
-{
-    for (; *cgroups; cgroups++)
-        add_subject(instances, serial, (struct subject){event, WHOLE_MACHINE, *cgroups});
+            add_subject(instances, serial,
+                        (struct subject){event, WHOLE_MACHINE, roster->seats[seat]});
 }
 
 static void list_cgroups(struct instances *instances, const struct counting *counting, int serial)
 {
-    struct cgroup **cgroups = sorted_cgroups(shares_roster(counting));
+    const struct roster *roster = shares_roster(counting);
     pmdaIndom *indom = &instances->indoms[serial], before = *indom;
 
     *indom = (pmdaIndom){.it_indom = before.it_indom};
     empty(instances, serial);
     if (serial == INDOM_CGROUP)
-        add_cgroups(instances, serial, NULL, cgroups);
-    for (size_t i = 0; *cgroups && serial == INDOM_NATIVE_CGROUP && i < counting->wanted.count;
+        add_cgroups(instances, serial, NULL, roster);
+    for (size_t i = 0; roster->count && serial == INDOM_NATIVE_CGROUP && i < counting->wanted.count;
          i++) {
         struct event *event = counting->wanted.wishes[i].event;
 
         if (event->kind == EVENT_NATIVE && shares_apply_to(counting, event))
-            add_cgroups(instances, serial, event, cgroups);
+            add_cgroups(instances, serial, event, roster);
     }
     ids_assign(indom, &before, &instances->rehashes);
     free_names(&before);
-    free(cgroups);
 }
 
 void instances_open(struct instances *instances)
