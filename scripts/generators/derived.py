@@ -73,7 +73,7 @@ def entry(ratio: Ratio, expression: str) -> str:
                 " It is withheld unless every CPU counts." if ratio.needs_every_cpu else "")
     return (f"\n{name} = {expression}\n{name}(oneline) = {ratio.meaning}\n{name}(helptext) = '\\\n"
             f"{ratio.meaning}, since the last sample.\nIt needs {', '.join(ratio.metrics)}.{withheld}\n"
-            "It is 0 where nothing was counted, and for the sample after a reset.'\n")
+            "It is 0 where nothing was counted, and 0 or absent for the sample after a reset.'\n")
 
 
 def stand_ins() -> str:
