@@ -88,10 +88,11 @@ def fetch_row(count: int) -> None:
         tree.make(*map(str, range(count)))
         stack.store(cgroups=f"{tree.name}/*")
         assert len(stack.get("native.percgroup")) == 8 * count
-        reads = [float(run("taskset", "-c", 0, SWITCHES, "read", 8, *tree.top.glob("[0-9]*")).stdout)
-                 for _ in range(ROUNDS)]
-        idle, active = ([agent_time(stack, tree, count, active) for _ in range(ROUNDS)] for active in (False, True))
-        row(count, figure(reads, 0), *(f"{figure(own, 0)} ({share(own, reads)})" for own in (idle, active)))
+        for active in (False, True):
+            reads = [float(run("taskset", "-c", 0, SWITCHES, "after" if active else "read", 8,
+                               *tree.top.glob("[0-9]*")).stdout) for _ in range(ROUNDS)]
+            own = [agent_time(stack, tree, count, active) for _ in range(ROUNDS)]
+            row(count, "all" if active else "none", figure(reads, 0), figure(own, 0), share(own, reads))
 
 
 def interrupts(stack: Stack, metrics: str) -> str:
@@ -139,8 +140,8 @@ def main() -> None:
     table("Events", "A bare switch, µs", "Added by per-cgroup events, µs", "Added by the agent, µs", "Share")
     for events in (4, 8):
         switch_row(events)
-    table("Cgroups, 8 events", "Reading per-cgroup events, µs", "The agent's time if none has run, µs",
-          "If all have run, µs")
+    table("Cgroups, 8 events", "Run since the last", "Only reading per-cgroup events, µs",
+          "The agent's whole answer, µs", "Share")
     for count in (100, 1000):
         fetch_row(count)
     holdings()

@@ -7,6 +7,7 @@
 //     hold EVENTS DIR...     opens a group of so many kernel events for each cgroup on each CPU,
 //                            and keeps them until its input ends
 //     read EVENTS DIR...     opens the same, and prints the time in microseconds to read them all
+//     after EVENTS DIR...    the same for one reading that follows a visit of each cgroup
 #include <err.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
@@ -93,15 +94,34 @@ static int open_group(int cgroup, int cpu, long events)
     return leader;
 }
 
-static void time_reads(const int *leaders, size_t count)
+static void visit(char *const *cgroups)
+{
+    for (; *cgroups; cgroups++) {
+        enter(*cgroups);
+        usleep(1);
+    }
+}
+
+static double time_reads(const int *leaders, size_t count, size_t rounds)
 {
     uint64_t values[1 + EVENTS_MAX];
     double start = microseconds();
 
-    for (size_t i = 0; i < READS * count; i++)
+    for (size_t i = 0; i < rounds * count; i++)
         if (read(leaders[i % count], values, sizeof values) <= 0)
             err(1, "read");
-    printf("%f\n", (microseconds() - start) / READS);
+    return (microseconds() - start) / (double)rounds;
+}
+
+static double time_after_visit(const int *leaders, size_t count, char *const *cgroups)
+{
+    time_reads(leaders, count, 1);
+    if (fork() == 0) {
+        visit(cgroups);
+        _exit(0);
+    }
+    wait(NULL);
+    return time_reads(leaders, count, 1);
 }
 
 int main(int argc, char **argv)
@@ -114,10 +134,7 @@ int main(int argc, char **argv)
         return 0;
     }
     if (strcmp(argv[1], "visit") == 0) {
-        for (int i = 3; i < argc; i++) {
-            enter(argv[i]);
-            usleep(1);
-        }
+        visit(argv + 3);
         return 0;
     }
     size_t cpus = (size_t)sysconf(_SC_NPROCESSORS_ONLN), count = (size_t)(argc - 3) * cpus;
@@ -133,7 +150,9 @@ int main(int argc, char **argv)
         close(cgroup);
     }
     if (strcmp(argv[1], "read") == 0)
-        time_reads(leaders, count);
+        printf("%f\n", time_reads(leaders, count, READS));
+    else if (strcmp(argv[1], "after") == 0)
+        printf("%f\n", time_after_visit(leaders, count, argv + 3));
     else if (puts("open") >= 0 && fflush(stdout) == 0)
         getchar();
     free(leaders);

@@ -13,13 +13,6 @@
 #include "cgroups/tree.h"
 
 // These compare pointers to a field, so that a search needs no whole cgroup for its key.
-static int compare_ids(const void *a, const void *b)
-{
-    const uint64_t *left = a, *right = b;
-
-    return (*left > *right) - (*left < *right);
-}
-
 static int compare_strings(const void *a, const void *b)
 {
     return strcmp(*(char *const *)a, *(char *const *)b);
@@ -30,15 +23,26 @@ static struct cgroup *holder_of(void *field, size_t offset)
     return field ? (struct cgroup *)((char *)field - offset) : NULL;
 }
 
+// The kernel's ids rise in even steps, so they are scrambled first.
+static struct bucket *bucket_of(const struct roster *roster, uint64_t id)
+{
+    return &roster->by_id[(uint32_t)(id * UINT64_C(0x9e3779b97f4a7c15) >> 32) % roster->limit];
+}
+
 struct cgroup *roster_find(const struct roster *roster, uint64_t id)
 {
-    return holder_of(tree_find(&roster->by_id, &id, compare_ids), offsetof(struct cgroup, id));
+    struct cgroup *cgroup = LIST_FIRST(bucket_of(roster, id));
+
+    while (cgroup && cgroup->id != id)
+        cgroup = LIST_NEXT(cgroup, in_bucket);
+    return cgroup;
 }
 
 void roster_open(struct roster *roster, unsigned limit)
 {
     *roster = (struct roster){.limit = limit, .revision = roster->revision};
     roster->seats = alloc_zeroed(limit, sizeof(struct cgroup *));
+    roster->by_id = alloc_zeroed(limit, sizeof *roster->by_id);
     TAILQ_INIT(&roster->ended);
 }
 
@@ -48,6 +52,7 @@ void roster_close(struct roster *roster)
         if (roster->seats[seat])
             roster_remove(roster, roster->seats[seat]);
     free(roster->seats);
+    free(roster->by_id);
     *roster = (struct roster){.revision = roster->revision};
 }
 
@@ -99,7 +104,7 @@ struct cgroup *roster_admit(struct roster *roster, const char *path, uint64_t id
     if (cgroup) {
         assert(cgroup->ended_at);
         TAILQ_REMOVE(&roster->ended, cgroup, lingering);
-        tree_remove(&roster->by_id, &cgroup->id, compare_ids);
+        LIST_REMOVE(cgroup, in_bucket);
     } else {
         if (roster->count == roster->limit && !TAILQ_EMPTY(&roster->ended))
             roster_remove(roster, TAILQ_FIRST(&roster->ended));
@@ -109,7 +114,7 @@ struct cgroup *roster_admit(struct roster *roster, const char *path, uint64_t id
     }
     cgroup->id = id;
     cgroup->ended_at = 0;
-    tree_add(&roster->by_id, &cgroup->id, compare_ids);
+    LIST_INSERT_HEAD(bucket_of(roster, id), cgroup, in_bucket);
     return cgroup;
 }
 
@@ -125,7 +130,7 @@ void roster_remove(struct roster *roster, struct cgroup *cgroup)
 {
     if (cgroup->ended_at)
         TAILQ_REMOVE(&roster->ended, cgroup, lingering);
-    tree_remove(&roster->by_id, &cgroup->id, compare_ids);
+    LIST_REMOVE(cgroup, in_bucket);
     tree_remove(&roster->by_path, &cgroup->path, compare_strings);
     tree_remove(&roster->by_name, &cgroup->name, compare_strings);
     roster->seats[cgroup->seat] = NULL;

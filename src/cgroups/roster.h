@@ -17,6 +17,7 @@ struct cgroup {
     bool is_new;       // set when it takes the seat, for whoever keeps values by seat to clear
     uint64_t ended_at; // by clock_now; 0 while it exists
     TAILQ_ENTRY(cgroup) lingering;
+    LIST_ENTRY(cgroup) in_bucket;
 
     size_t gained;         // the gains from this word on are 0
     uint64_t gains[WORDS]; // its rows and those below it, until the caller takes them
@@ -28,7 +29,9 @@ struct roster {
     unsigned seats_used;   // those from here on have never been taken
     unsigned first_free;   // none below this is free
     unsigned revision;     // grows when a cgroup comes or goes; not when one ends
-    void *by_id, *by_path, *by_name;
+    // A hash table of `limit` buckets, since a fetch looks up every ancestor of each that has run.
+    LIST_HEAD(bucket, cgroup) * by_id;
+    void *by_path, *by_name;
     TAILQ_HEAD(, cgroup) ended; // the oldest first
 };
 
