@@ -4,6 +4,8 @@ import pytest
 from harness.guest import boot
 
 LOOP = 100_000_000
+OTHERS = ("PM_DATA_FROM_L2 PM_DATA_FROM_L3 PM_DATA_FROM_LMEM PM_DATA_FROM_RMEM PM_DATA_FROM_DMEM "
+          "PM_INST_FROM_L2 PM_INST_FROM_L3 PM_LD_MISS_L1 PM_ST_MISS_L1 PM_BR_MPRED_CMPL")
 SETUP = f"""
     mount -t cgroup2 none /sys/fs/cgroup
     mkdir /sys/fs/cgroup/top /sys/fs/cgroup/top/a /sys/fs/cgroup/top/b
@@ -80,12 +82,28 @@ def test_two_loops_on_one_cpu_through_every_change(prefer, engine):
     assert seen["process"].split() == ["CapEff:", f"{1 << 38:016x}"]  # CAP_PERFMON
 
 
+def test_two_short_loops_under_rotation():
+    """The emulated CPUs share one clock, so the processes start on CPU 2 too, or they would stall each other."""
+    seen = boot(f"""{SETUP}
+        start_pmcd 'cpus = 2' 'enable = TOT_INS TOT_CYC {OTHERS}' 'cgroups = /top /top/*'
+        taskset -p 4 $$ >/dev/null
+        pair 1
+        store reset ''
+        inside a 2
+        inside b 2
+        look start
+        store reset ''
+        pair 1
+        look short
+    """)
+    start = loops(seen, "start")
+    assert {name: value - start.get(name, 0) for name, value in loops(seen, "short").items()} == pairs(1)
+
+
 def test_rotation():
     """At first the two loops take turns by the tick, as the groups do, so that neither has even shares."""
-    others = ("PM_DATA_FROM_L2 PM_DATA_FROM_L3 PM_DATA_FROM_LMEM PM_DATA_FROM_RMEM PM_DATA_FROM_DMEM "
-              "PM_INST_FROM_L2 PM_INST_FROM_L3 PM_LD_MISS_L1 PM_ST_MISS_L1 PM_BR_MPRED_CMPL")
     seen = boot(f"""{SETUP}
-        start_pmcd 'enable = TOT_INS TOT_CYC {others}' 'cgroups = /top /top/*'
+        start_pmcd 'enable = TOT_INS TOT_CYC {OTHERS}' 'cgroups = /top /top/*'
         # The machine's first move of a task takes long, and is not like the rest.
         inside a 2
         store reset ''
