@@ -319,6 +319,24 @@ def test_presets_that_are_weighted_sums(watch, tree, engine):
 
 
 @on_x86
+def test_top_down(watch, tree, scratch):
+    """The agent is shown a Zen 4, each of whose codes counts time here. That core has 6 slots a cycle."""
+    cpuinfo = scratch() / "cpuinfo"
+    cpuinfo.write_text("".join(f"processor\t: {cpu}\nvendor_id\t: AuthenticAMD\ncpu family\t: 25\nmodel\t\t: 17\n\n"
+                               for cpu in CPUS))
+    tree.make("a", "b")
+    agent = watch("*", events="group:topdown", env={"LD_PRELOAD": BUILD / "remap.so"},
+                  wrapper=f"""unshare -m sh -ec 'mount --bind $0 /proc/cpuinfo; exec "$@"' {cpuinfo}""")
+    agent.fault("a", 100_000)
+    agent.fault("b", 50_000)
+    times = agent.by_cgroup("cgroup.time")
+    assert times["a"] > 0 < times["b"]
+    for name, weight in {"slots": 6, "retiring": 1, "bad_speculation": 0, "frontend_bound": 1, "backend_bound": 1}.items():
+        assert agent.by_cgroup(f"percgroup.topdown.{name}") == pytest.approx(
+            {path: weight * time for path, time in times.items()}, abs=0.02 * times["a"]), name
+
+
+@on_x86
 def test_more_counters_than_a_cgroup_has_room_for(watch, tree):
     tree.make("a")
     codes = [f"r{0x2000001 + number:x}" for number in range(116)]

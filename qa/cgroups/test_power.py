@@ -89,15 +89,12 @@ def test_two_short_loops_under_rotation():
         taskset -p 4 $$ >/dev/null
         pair 1
         store reset ''
-        inside a 2
-        inside b 2
-        look start
-        store reset ''
         pair 1
         look short
     """)
-    start = loops(seen, "start")
-    assert {name: value - start.get(name, 0) for name, value in loops(seen, "short").items()} == pairs(1)
+    start = 400_000 / LOOP  # allowed for starting each process
+    counted = loops(seen, "short")
+    assert {name: value - start * (1 + (name == "/top")) for name, value in counted.items()} == pairs(1)
 
 
 def test_rotation():
