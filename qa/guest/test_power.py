@@ -59,11 +59,15 @@ def test_twice_as_many_events_as_counters():
         snapshot long {WATCHED}
         # The short loop lasts for only six of the kernel's usual rounds, which is too few for 3%.
         echo 1 >/sys/bus/event_source/devices/cpu/perf_event_mux_interval_ms
-        store reset ''
-        {SPIN}
-        snapshot short {WATCHED}
+        for round in 0 1 2 3 4 5 6 7; do
+            store reset ''
+            {SPIN}
+            snapshot short-$round papi.percpu.TOT_INS
+        done
     """)
-    assert seen.metrics("short")["percpu.TOT_INS"]["cpu2"] == pytest.approx(LOOP, rel=0.03)
+    # One loop's estimate moves by a few per cent with the turns in which it starts and ends.
+    short = [seen.metrics(f"short-{round}")["percpu.TOT_INS"]["cpu2"] for round in range(8)]
+    assert short == pytest.approx([LOOP] * 8, rel=0.1) and sum(short) == pytest.approx(8 * LOOP, rel=0.03)
     long = seen.metrics("long")
     assert long["percpu.TOT_INS"]["cpu2"] == pytest.approx(10 * LOOP, rel=0.03)
     assert len(long["event.engine"]) == 12 and set(long["event.engine"].values()) == {"perf"}
@@ -124,7 +128,7 @@ def test_time_that_a_pinned_user_held_never_comes_back_as_counts():
 
 def test_changing_other_events_under_load():
     seen = boot(f"""
-        start_pmcd 'enable = page-faults'
+        start_pmcd 'cpus = 2' 'enable = page-faults'
         under_changes() {{
             workload $1 2 $2 &
             changes=0
@@ -141,16 +145,25 @@ def test_changing_other_events_under_load():
         sleep 0.1
         snapshot kernel papi.native papi.event.time_enabled
         store disable all
+        read -r began _ </proc/uptime
         store enable TOT_INS
         under_changes spin {10 * LOOP} TOT_CYC
-        snapshot hardware papi.percpu.TOT_INS
+        snapshot hardware papi.percpu.TOT_INS papi.event.time_enabled
+        read -r ended _ </proc/uptime
+        section centiseconds
+        echo $began $ended | tr -d .
     """)
     kernel, clock = seen.metrics("kernel"), "perf::cpu-clock"
     assert seen.numbers("faults-changes")[0] >= 10
     assert 100_000 <= kernel["native.percpu"]["perf::page-faults::cpu2"] < 100_100
     assert kernel["native.total"][clock] == pytest.approx(kernel["event.time_enabled"][clock], rel=0.01)
     assert seen.numbers("spin-changes")[0] >= 2
-    assert seen.metrics("hardware")["percpu.TOT_INS"]["cpu2"] == pytest.approx(10 * LOOP, rel=0.01)
+    # The emulator runs one CPU at a time, so a rebuild can last for milliseconds of the loop, at an
+    # instruction a nanosecond. No more may be missing than time_enabled leaves out.
+    hardware, (began, ended) = seen.metrics("hardware"), seen.numbers("centiseconds")
+    left_out = max(0, (ended - began) * 10**7 - hardware["event.time_enabled"]["TOT_INS"])
+    assert left_out < LOOP
+    assert 9.9 * LOOP - left_out < hardware["percpu.TOT_INS"]["cpu2"] < 10.1 * LOOP
 
 
 def test_hotplug(prefer, engine):

@@ -1,5 +1,9 @@
-"""Runs a shell script on the emulated POWER machine that qa/guest/prepare builds."""
+"""Runs a shell script on the emulated POWER machine that qa/guest/prepare builds.
+
+The machine is Debian 12's on every host. POWER_SUITE names another Debian, such as sid.
+"""
 import functools
+import os
 import re
 import shutil
 import subprocess
@@ -7,13 +11,15 @@ import tempfile
 from pathlib import Path
 
 from harness import TOP, parse_pminfo, run
+from harness.reference import source_line
 
 GUEST = TOP / "build/guest"
 
 
 @functools.cache
 def prepare():
-    run(TOP / "qa/guest/prepare", GUEST, timeout=1200)
+    source = source_line("deb", os.environ.get("POWER_SUITE", "bookworm"))
+    run(TOP / "qa/guest/prepare", GUEST, source, timeout=1200)
 
 
 class Sections(dict):

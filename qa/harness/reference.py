@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 from functools import cache
-from pathlib import Path
 
 import pytest
 
@@ -35,22 +34,29 @@ def shell(script, directory):
     return run("bash", "-euo", "pipefail", "-c", script, cwd=directory, timeout=900).stdout
 
 
-def this_suite():
-    return re.search(r"^VERSION_CODENAME=(\w+)", Path("/etc/os-release").read_text(), re.M)[1]
-
-
-def private_apt(directory, kind, suite):
-    """The command of an apt that knows one suite of this machine's own mirror, and nothing installed."""
-    mirrors = shutil.which("apt-get") and run(
-        "apt-get", "indextargets", "--format", "$(REPO_URI)", "Origin: Debian", f"Codename: {this_suite()}").stdout
-    if not mirrors:
+@cache
+def this_debian():
+    """This machine's suite and its mirror. Apt is asked, since sid's os-release names the next release."""
+    known = shutil.which("apt-get") and run(
+        "apt-get", "indextargets", "--format", "$(CODENAME) $(REPO_URI)", "Origin: Debian", "Label: Debian").stdout
+    if not (found := re.search(r"^([a-z]+) (\S+)$", known or "", re.M)):
         pytest.skip("the references are Debian's packages, and apt knows no mirror of Debian here")
+    return found.groups()
+
+
+def source_line(kind, suite=None):
+    """A line of sources.list for a suite of this machine's own mirror; by default, this machine's suite."""
+    own, mirror = this_debian()
+    return f"{kind} [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] {mirror} {suite or own} main"
+
+
+def private_apt(directory, kind, suite=None):
+    """The command of an apt that knows only that line, and nothing installed."""
     state = directory / "apt"
     for part in ("lists/partial", "archives/partial", "parts"):
         (state / part).mkdir(parents=True)
     (state / "status").touch()
-    (state / "sources.list").write_text(
-        f"{kind} [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] {mirrors.split()[0]} {suite} main\n")
+    (state / "sources.list").write_text(source_line(kind, suite) + "\n")
     apt = (f"apt-get -qq -oAPT::Sandbox::User=$(id -un) -oDebug::NoLocking=1 -oAcquire::Languages=none "
            f"-oDir::State={state} -oDir::State::status={state}/status -oDir::Cache={state} "
            f"-oDir::Etc::SourceList={state}/sources.list -oDir::Etc::SourceParts={state}/parts")
@@ -103,11 +109,13 @@ def papi_7_2(directory):
 
 @cached
 def papi_with_pcp(directory):
-    """This Debian's libpapi built with the pcp component, as Fedora's and RHEL's are."""
-    apt = private_apt(directory, "deb-src", this_suite())
+    """This Debian's version of libpapi built with the pcp component, as Fedora's and RHEL's are."""
+    apt = private_apt(directory, "deb-src")
     shell(f"""
-        {apt} source papi
+        {apt} source --tar-only papi
+        tar -xf papi_*.orig.tar.*
         cd papi-*/src
+        sed -i 's/units.pad/units.dimCount/' components/pcp/linux-pcp.c  # in dead code; PCP 7 has no such field
         ./configure --with-components=pcp --with-pfm-incdir=/usr/include --with-pfm-libdir=/usr/lib \
             --with-static-lib=no --with-tests= --with-sysdetect=no
         MAKEFLAGS= make -j{os.cpu_count()} OPTFLAGS=-O0 shared

@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, ENV, TOP, parse_pminfo, run
-from harness.reference import cached, private_apt, shell, this_suite
+from harness.reference import cached, private_apt, shell
 
 # Intel's drivers load only if they see no hypervisor.
 SKYLAKE, SAPPHIRE_RAPIDS = (f"Nehalem,model={model},-hypervisor" for model in (85, 143))
@@ -26,16 +26,16 @@ SILENCE = 120  # seconds; only there to end a test that has failed
 
 def fetch_kernel(directory):
     """Unpacked here, the kernel need not spend seconds of emulation on that."""
-    apt = private_apt(directory, "deb", os.environ.get("X86_SUITE") or this_suite())
+    apt = private_apt(directory, "deb", os.environ.get("X86_SUITE"))
     shell(f"""
-        {apt} download busybox-static \
-            $({apt.replace("apt-get -qq", "apt-cache")} depends linux-image-amd64 | sed -n 's/.*Depends: //p')
-        dpkg-deb -x busybox-static*.deb root
+        {apt} download busybox-static $({apt.replace("apt-get -qq", "apt-cache")} depends --recurse --important \
+            linux-image-amd64 | grep -E '^linux-(image|binary|modules)-[0-9]')
+        for deb in *.deb; do dpkg-deb -x "$deb" root; done
         cp "$(find root -name busybox -type f -perm -u+x -path '*bin/*')" .
-        dpkg-deb --fsys-tarfile linux-image*.deb | tar -x --wildcards --transform 's|.*/||' '*/vmlinuz*' \
-            {" ".join(f"'*/events/*{name}.ko*'" for name in MODULES)}
+        find root -type f '(' -name 'vmlinuz*' {" ".join(f"-o -path '*/events/*{name}.ko*'" for name in MODULES)} ')' \
+            -exec cp -t . {{}} +
         find . -maxdepth 1 -name '*.ko.xz' -exec unxz {{}} +
-        mv vmlinuz* vmlinuz
+        [ -e vmlinuz ] || mv vmlinuz* vmlinuz
         rm -r apt root ./*.deb""", directory)
     packed = (directory / "vmlinuz").read_bytes()
     if start := re.search(b"\xfd7zXZ\0\0", packed):
