@@ -54,6 +54,31 @@ TEST(a_busy_sliver_does_not_stand_for_a_long_time)
                      10000);
 }
 
+// Whether a cgroup has a value that ran for `before` with even turns, and then for `times`.
+static bool is_shown(uint64_t before, struct times times)
+{
+    struct batch *batch = alloc_zeroed(1, batch_size(0));
+    struct batch_step step = {.times = {before, before / 2}, .rotation.groups = 2};
+
+    batch_advance(batch, &step);
+    step.times = times;
+    struct coverage coverage = {before + times.enabled, batch_advance(batch, &step)};
+    free(batch);
+    return coverage_suffices(coverage);
+}
+
+TEST(a_short_job_whose_neighbour_had_the_turns_has_no_value)
+{
+    struct times sliver = {50 * MILLISECOND, 70000};
+
+    assert_false(is_shown(0, sliver));
+    assert_false(is_shown(0, (struct times){50 * MILLISECOND, 0}));
+    assert_false(is_shown(100 * MILLISECOND, sliver));
+    assert_true(is_shown(SECOND, sliver));
+    assert_true(is_shown(0, (struct times){50 * MILLISECOND, 8 * MILLISECOND}));
+    assert_true(is_shown(0, (struct times){4 * MILLISECOND, 70000}));
+}
+
 TEST(an_estimate_that_was_too_high_is_made_good)
 {
     struct batch *batch = alloc_zeroed(1, batch_size(1));
@@ -81,5 +106,6 @@ TEST(time_in_which_others_kept_the_counters_is_not_estimated)
 
 RUN(CASE(few_turns_are_scaled_by_the_cgroups_own_times_however_often_it_is_read),
     CASE(a_busy_sliver_does_not_stand_for_a_long_time),
+    CASE(a_short_job_whose_neighbour_had_the_turns_has_no_value),
     CASE(an_estimate_that_was_too_high_is_made_good),
     CASE(time_in_which_others_kept_the_counters_is_not_estimated))

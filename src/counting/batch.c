@@ -8,6 +8,8 @@
 // Running time that is enough to stand for the time off the counters: several turns.
 #define ENOUGH (30 * MILLISECOND)
 #define TURN (2 * MILLISECOND)
+// What any cgroup may have to wait for a turn.
+#define USUAL_WAIT (10 * MILLISECOND)
 
 size_t batch_size(size_t counters)
 {
@@ -35,7 +37,7 @@ static double scale_of(struct times times, const struct batch_step *step)
     return scale < limit ? scale : limit;
 }
 
-void batch_advance(struct batch *batch, const struct batch_step *step)
+uint64_t batch_advance(struct batch *batch, const struct batch_step *step)
 {
     batch->times.enabled += step->times.enabled;
     batch->times.running += step->times.running;
@@ -56,4 +58,11 @@ void batch_advance(struct batch *batch, const struct batch_step *step)
     }
     if (ends)
         batch->times = (struct times){0};
+    uint64_t estimated = (uint64_t)((double)batch->times.running * scale + 0.5);
+    return batch->times.enabled > estimated ? batch->times.enabled - estimated : 0;
+}
+
+bool coverage_suffices(struct coverage coverage)
+{
+    return coverage.unestimated <= USUAL_WAIT || coverage.unestimated <= coverage.ran / 4;
 }

@@ -30,5 +30,13 @@ struct batch_step {
     uint64_t *counts; // as counted; replaced by what the estimates have grown
 };
 
+// How much of a cgroup's time since its last reset a count stands for.
+struct coverage {
+    uint64_t ran;
+    uint64_t unestimated; // of that, while its batch has too little running time to scale from
+};
+
 size_t batch_size(size_t counters);
-void batch_advance(struct batch *batch, const struct batch_step *step);
+// Returns the time in the batch that its estimates do not stand for yet.
+uint64_t batch_advance(struct batch *batch, const struct batch_step *step);
+bool coverage_suffices(struct coverage coverage);

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "counting/batch.h"
 
 static size_t words_of(const struct ledger *ledger)
 {
@@ -132,7 +131,7 @@ static uint64_t time_waited(const struct ledger *ledger, uint64_t before, struct
 }
 
 static void post_column(const struct ledger *ledger, const struct column *column, unsigned seat,
-                        const uint64_t *counts, struct times times)
+                        const uint64_t *counts, struct times times, uint64_t unestimated)
 {
     struct share *share = &column->event->shares->by_seat[seat];
     const struct formula *formula = &column->definition->formula;
@@ -144,11 +143,12 @@ static void post_column(const struct ledger *ledger, const struct column *column
         sample.counts[term] = counts[column->counters[term]];
     tally_add(&share->tally, formula, &sample);
     share->waited = time_waited(ledger, share->waited, times);
+    share->coverage = (struct coverage){share->coverage.ran + times.enabled, unestimated};
 }
 
 static void post(const struct ledger *ledger, const struct cgroup *cgroup)
 {
-    uint64_t figures[WORDS], any = 0;
+    uint64_t figures[WORDS], any = 0, unestimated = 0;
     struct times times = {cgroup->gains[WORD_TIME], cgroup->gains[WORD_TIME]};
 
     for (size_t i = 0; i < words_of(ledger); i++)
@@ -156,12 +156,12 @@ static void post(const struct ledger *ledger, const struct cgroup *cgroup)
     if (ledger->batches) {
         times = (struct times){cgroup->gains[ledger->words[ledger->size]],
                                cgroup->gains[ledger->words[ledger->size + 1]]};
-        batch_advance(batch_of(ledger, cgroup->seat),
-                      &(struct batch_step){times, ledger->rotation, ledger->starved, ledger->closes,
-                                           ledger->size, figures});
+        unestimated = batch_advance(batch_of(ledger, cgroup->seat),
+                                    &(struct batch_step){times, ledger->rotation, ledger->starved,
+                                                         ledger->closes, ledger->size, figures});
     }
     for (size_t i = 0; any && i < ledger->column_count; i++)
-        post_column(ledger, &ledger->columns[i], cgroup->seat, figures, times);
+        post_column(ledger, &ledger->columns[i], cgroup->seat, figures, times, unestimated);
 }
 
 // The seat may have been another cgroup's.

@@ -5,12 +5,14 @@
 #pragma once
 
 #include "cgroups/cgroups.h"
+#include "counting/batch.h"
 #include "counting/slot.h"
 
 // One event in one cgroup.
 struct share {
     struct tally tally;
     uint64_t waited; // how long the cgroup has run since the event last had a turn there
+    struct coverage coverage;
 };
 
 // One event in all cgroups.

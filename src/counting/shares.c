@@ -158,8 +158,10 @@ void shares_reset(struct counting *counting, const struct wanted *resets)
         if (!settled)
             settle_for_reset(counting);
         settled = true;
-        for (unsigned seat = 0; seat < counting->books->cgroups->roster.seats_used; seat++)
+        for (unsigned seat = 0; seat < counting->books->cgroups->roster.seats_used; seat++) {
             tally_reset(&shares->by_seat[seat].tally);
+            shares->by_seat[seat].coverage = (struct coverage){0};
+        }
     }
 }
 
@@ -202,7 +204,7 @@ bool shares_count(const struct counting *counting, struct event *event, const st
     }
     const struct share *share = &shares->by_seat[cgroup->seat];
     *value = share->tally.total;
-    return shares->has_values && !cgroup->is_new &&
+    return shares->has_values && !cgroup->is_new && coverage_suffices(share->coverage) &&
            share->waited <= (share->tally.has_run ? PATIENCE : 0);
 }
 
