@@ -12,6 +12,7 @@ import pytest
 
 from harness import BUILD, TOP, run
 from harness.guest import Sections
+from harness.x86 import EMULATOR
 
 HOME = TOP / "build/managers"
 UNIT = """[Unit]
@@ -48,7 +49,7 @@ def seen():
     disk.unlink(missing_ok=True)
     run("mke2fs", "-q", "-t", "ext4", "-d", root, disk, "2G", timeout=600)
     masked = " ".join(f"systemd.mask={unit}.service" for unit in ("pmcd", "pmlogger", "pmie", "pmproxy", "serial-getty@ttyS0"))
-    run("qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-smp", 2, "-m", 2048,
+    run(*EMULATOR, "-cpu", "max", "-smp", 2, "-m", 2048,
         "-nic", "none", "-display", "none", "-monitor", "none", "-no-reboot",
         "-serial", f"file:{HOME}/console", "-serial", f"file:{output}",
         "-drive", f"file={disk},format=raw,if=none,id=disk,cache=unsafe", "-device", "nvme,serial=1,drive=disk",

@@ -21,6 +21,9 @@ from harness.reference import cached, private_apt, shell
 # Intel's drivers load only if they see no hypervisor.
 SKYLAKE, SAPPHIRE_RAPIDS = (f"Nehalem,model={model},-hypervisor" for model in (85, 143))
 MODULES = ("intel-uncore", "intel-cstate", "rapl")
+# One thread for all CPUs. With one each, QEMU may keep the breakpoint that the kernel plants while it
+# patches its own code, as it does when the first event opens, and every CPU then traps for ever.
+EMULATOR = ("qemu-system-x86_64", "-accel", "tcg,thread=single")
 SILENCE = 120  # seconds; only there to end a test that has failed
 
 
@@ -77,7 +80,7 @@ class Guest:
                 files)
         shell("find . | cpio --quiet -o -H newc -R 0:0 >../initrd", self.dir / "root")
         self.qemu = subprocess.Popen([
-            "qemu-system-x86_64", "-accel", "tcg", "-cpu", cpu, "-smp", smp, "-m", "768", "-nodefaults",
+            *EMULATOR, "-cpu", cpu, "-smp", smp, "-m", "768", "-nodefaults",
             "-display", "none", "-no-reboot", "-serial", f"file:{self.dir}/console", "-serial", "stdio",
             "-kernel", kernel() / "vmlinuz", "-initrd", self.dir / "initrd", "-append",
             "console=ttyS0 quiet panic=-1 cryptomgr.notests mitigations=off no_timer_check "
