@@ -97,6 +97,36 @@ def test_two_short_loops_under_rotation():
     assert {name: value - start * (1 + (name == "/top")) for name, value in counted.items()} == pairs(1)
 
 
+def test_a_sliver_of_a_turn_does_not_stand_for_a_job():
+    """Turns are made long enough to put a loop wholly inside or outside one, yet too short for starvation."""
+    seen = boot(f"""{SETUP}
+        has_its_turn() {{
+            running() {{ pminfo -f papi.event.time_running | grep '"TOT_INS"'; }}
+            [ "$(running)" != "$(running)" ]
+        }}
+        await_the_end() {{ while has_its_turn; do sleep 0.005; done; }}
+        await_a_turn() {{ await_the_end; until has_its_turn; do sleep 0.005; done; }}
+
+        start_pmcd 'cpus = 2' 'enable = TOT_INS TOT_CYC {OTHERS}' 'cgroups = /top /top/*'
+        # Its time before a reset is no excuse after it.
+        inside a {2 * LOOP}
+        store reset ''
+        echo 80 >/sys/bus/event_source/devices/cpu/perf_event_mux_interval_ms
+        await_a_turn
+        inside a 2
+        inside b {LOOP // 4}
+        await_the_end
+        inside a {LOOP // 4}
+        look sliver
+
+        await_a_turn
+        inside a {LOOP // 4}
+        look whole
+    """)
+    assert loops(seen, "sliver") == pytest.approx({"/top": 0.5, "/top/b": 0.25}, rel=0.03)
+    assert loops(seen, "whole") == pytest.approx({"/top": 0.75, "/top/a": 0.5, "/top/b": 0.25}, rel=0.03)
+
+
 def test_rotation():
     """At first the two loops take turns by the tick, as the groups do, so that neither has even shares."""
     seen = boot(f"""{SETUP}
@@ -104,7 +134,7 @@ def test_rotation():
         # The machine's first move of a task takes long, and is not like the rest.
         inside a 2
         store reset ''
-        pair 4
+        pair 12
         look unobserved 'papi.event.time_running papi.event.time_enabled'
 
         echo 1 >/sys/bus/event_source/devices/cpu/perf_event_mux_interval_ms
@@ -130,7 +160,7 @@ def test_rotation():
     """)
     times = seen.metrics("unobserved")
     assert times["event.time_running"]["TOT_INS"] < 0.7 * times["event.time_enabled"]["TOT_INS"]
-    assert loops(seen, "unobserved") == pairs(4, rel=0.03)
+    assert loops(seen, "unobserved") == pairs(12, rel=0.03)
     # The emulated CPUs share one clock, so whatever runs on CPU 0 stalls the loops in fits and starts.
     assert loops(seen, "observed") == pairs(2, rel=0.1)
     assert loops(seen, "starved") == {"/top/b": 0} and seen.metrics("starved")["control.state"] == 3
