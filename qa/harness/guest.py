@@ -11,14 +11,14 @@ import tempfile
 from pathlib import Path
 
 from harness import TOP, parse_pminfo, run
-from harness.reference import source_line
+from harness.reference import DEBIAN_12, source_line
 
 GUEST = TOP / "build/guest"
 
 
 @functools.cache
 def prepare():
-    source = source_line("deb", os.environ.get("POWER_SUITE", "bookworm"))
+    source = source_line("deb", os.environ.get("POWER_SUITE", DEBIAN_12))
     run(TOP / "qa/guest/prepare", GUEST, source, timeout=1200)
 
 

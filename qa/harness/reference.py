@@ -10,7 +10,7 @@ import pytest
 from harness import TOP, run
 
 CACHE = TOP / "build/reference"
-DEBIAN_13 = "trixie"
+DEBIAN_12, DEBIAN_13 = "bookworm", "trixie"
 
 
 def cached(make):
@@ -108,16 +108,17 @@ def papi_7_2(directory):
 
 
 @cached
-def papi_with_pcp(directory):
-    """This Debian's version of libpapi built with the pcp component, as Fedora's and RHEL's are."""
-    apt = private_apt(directory, "deb-src")
+def papi_prefix_with_pcp(directory):
+    """A prefix with libpapi and its pcp component, as Fedora and RHEL have it. Any host builds Debian 12's."""
+    apt = private_apt(directory, "deb-src", DEBIAN_12)
     shell(f"""
         {apt} source --tar-only papi
         tar -xf papi_*.orig.tar.*
         cd papi-*/src
         sed -i 's/units.pad/units.dimCount/' components/pcp/linux-pcp.c  # in dead code; PCP 7 has no such field
         ./configure --with-components=pcp --with-pfm-incdir=/usr/include --with-pfm-libdir=/usr/lib \
-            --with-static-lib=no --with-tests= --with-sysdetect=no
+            --with-static-lib=no --with-tests= CC='gcc -std=gnu17 -fpermissive'  # for compilers newer than it
         MAKEFLAGS= make -j{os.cpu_count()} OPTFLAGS=-O0 shared
-        cp -L libpapi.so.* ../..
+        install -D -t ../../lib libpapi.so*
+        install -D -t ../../include papi.h papiStdEventDefs.h
         cd ../.. && rm -r apt papi[-_]*""", directory)
