@@ -107,7 +107,9 @@ class Guest:
         while not (end := re.search(rb">>> end (\d+)\n", output)):
             ready = select.select([self.qemu.stdout], [], [], SILENCE)[0]
             more = ready and self.qemu.stdout.read(65536)
-            assert more, f"the guest has stopped:\n{output.decode()}\n{(self.dir / 'console').read_text()[-3000:]}"
+            if not more:
+                self.qemu.kill()  # or each later test would wait as long
+                pytest.fail(f"the guest has stopped:\n{output.decode()}\n{(self.dir / 'console').read_text()[-3000:]}")
             output += more
         return int(end[1]), output[:end.start()].decode(errors="replace")
 
