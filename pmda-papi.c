@@ -93,6 +93,18 @@ static void log_to_pcp(int priority, const char *line)
     pmNotifyErr(priority, "%s", line);
 }
 
+// pmdaDaemon could take the default, but loses its copy of it when -l gives another.
+static void open_log(pmdaInterface *dispatch)
+{
+    static char usual[] = "hwpapi.log";
+    pmdaExt *pmda = dispatch->version.any.ext;
+
+    if (!pmda->e_logfile)
+        pmda->e_logfile = usual;
+    pmdaOpenLog(dispatch);
+    log_to(log_to_pcp);
+}
+
 static int serve(struct service *service, const struct options *options, pmdaInterface *dispatch,
                  struct text *why)
 {
@@ -137,7 +149,7 @@ int main(int argc, char **argv)
     struct text why = {0};
 
     pmSetProgname(argv[0]);
-    pmdaDaemon(&dispatch, PMDA_INTERFACE_7, pmGetProgname(), PAPI, "hwpapi.log", NULL);
+    pmdaDaemon(&dispatch, PMDA_INTERFACE_7, pmGetProgname(), PAPI, NULL, NULL);
     if (!parse_options(&options, argc, argv, &dispatch)) {
         print_usage(stderr, &options);
         return EXIT_USAGE;
@@ -156,8 +168,7 @@ int main(int argc, char **argv)
         // Or a large machine's replies would be given back to the kernel after every fetch.
         mallopt(M_MMAP_THRESHOLD, HEAP_KEPT);
         mallopt(M_TRIM_THRESHOLD, HEAP_KEPT);
-        pmdaOpenLog(&dispatch);
-        log_to(log_to_pcp);
+        open_log(&dispatch);
     }
     int status = run(&options, &dispatch, &why);
     if (why.length)

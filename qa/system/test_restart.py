@@ -3,6 +3,7 @@ import random
 import shutil
 import threading
 import time
+from pathlib import Path
 
 import pytest
 
@@ -238,3 +239,13 @@ def test_a_start_that_may_touch_no_cpu_keeps_the_privilege_for_a_reload(start):
     stack.config_path.write_text("enable = cs\n")
     stack.store(reload=1)
     assert set(stack.get("native.total")) == {SWITCHES} and stack.get("control.state") == 1
+
+
+def test_without_a_name_for_its_log_it_has_the_usual_one(start):
+    stack = start()
+    stack.stop()
+    (stack.dir / "log/hwpapi.log").unlink()
+    agents = stack.dir / "etc/pmcd/pmcd.conf"
+    agents.write_text(agents.read_text().partition(" -l ")[0] + "\n")
+    stack.start()
+    assert "Log for pmdapapi" in Path(f"/proc/{stack.pid}/cwd/hwpapi.log").read_text()
