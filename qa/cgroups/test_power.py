@@ -18,6 +18,12 @@ SETUP = f"""
         inside b $(($1 * {LOOP // 2}))
         wait $!
     }}
+    # The emulated CPUs share one clock, so a job that started on a busy CPU 0 would be stalled there.
+    start_jobs_on_cpu_2() {{
+        taskset -p 4 $$ >/dev/null
+        # The machine's first move of a task takes long, and is not like the rest.
+        inside a 2
+    }}
     look() {{
         snapshot $1 papi.percgroup.TOT_INS papi.TOT_INS papi.event.engine papi.control.state \\
             papi.available.diagnosis $2
@@ -83,18 +89,27 @@ def test_two_loops_on_one_cpu_through_every_change(prefer, engine):
 
 
 def test_two_short_loops_under_rotation():
-    """The emulated CPUs share one clock, so the processes start on CPU 2 too, or they would stall each other."""
+    """So short a loop may keep step with the turns, miss nearly all of them, and rightly have no value."""
     seen = boot(f"""{SETUP}
-        start_pmcd 'cpus = 2' 'enable = TOT_INS TOT_CYC {OTHERS}' 'cgroups = /top /top/*'
-        taskset -p 4 $$ >/dev/null
-        pair 1
+        start_pmcd 'cpus = 2' 'enable = TOT_INS' 'cgroups = /top /top/*'
+        start_jobs_on_cpu_2
         store reset ''
-        pair 1
-        look short
+        inside a 2
+        inside b 2
+        look starts
+
+        store enable 'TOT_CYC {OTHERS}'
+        for round in 1 2 3; do
+            store reset ''
+            pair 1
+            look $round
+        done
     """)
-    start = 400_000 / LOOP  # allowed for starting each process
-    counted = loops(seen, "short")
-    assert {name: value - start * (1 + (name == "/top")) for name, value in counted.items()} == pairs(1)
+    starts = loops(seen, "starts")
+    rounds = [{name: value - starts[name] for name, value in loops(seen, section).items()} for section in "123"]
+    assert pairs(1) in rounds
+    for counted in rounds:
+        assert {**pairs(1).expected, **counted} == pairs(1, rel=0.03)
 
 
 def test_a_sliver_of_a_turn_does_not_stand_for_a_job():
@@ -131,10 +146,9 @@ def test_rotation():
     """At first the two loops take turns by the tick, as the groups do, so that neither has even shares."""
     seen = boot(f"""{SETUP}
         start_pmcd 'enable = TOT_INS TOT_CYC {OTHERS}' 'cgroups = /top /top/*'
-        # The machine's first move of a task takes long, and is not like the rest.
-        inside a 2
+        start_jobs_on_cpu_2
         store reset ''
-        pair 12
+        pair 4
         look unobserved 'papi.event.time_running papi.event.time_enabled'
 
         echo 1 >/sys/bus/event_source/devices/cpu/perf_event_mux_interval_ms
@@ -142,7 +156,7 @@ def test_rotation():
         pair 2 &
         job=$!
         while kill -0 $job 2>/dev/null; do
-            pminfo -f papi.percgroup.TOT_INS >/dev/null
+            taskset 1 pminfo -f papi.percgroup.TOT_INS >/dev/null
         done
         look observed
 
@@ -160,8 +174,8 @@ def test_rotation():
     """)
     times = seen.metrics("unobserved")
     assert times["event.time_running"]["TOT_INS"] < 0.7 * times["event.time_enabled"]["TOT_INS"]
-    assert loops(seen, "unobserved") == pairs(12, rel=0.03)
-    # The emulated CPUs share one clock, so whatever runs on CPU 0 stalls the loops in fits and starts.
+    assert loops(seen, "unobserved") == pairs(4)
+    # The client on CPU 0 stalls the loops in fits and starts.
     assert loops(seen, "observed") == pairs(2, rel=0.1)
     assert loops(seen, "starved") == {"/top/b": 0} and seen.metrics("starved")["control.state"] == 3
-    assert loops(seen, "fed") == pairs(1, rel=0.15)
+    assert loops(seen, "fed") == pairs(1, rel=0.1)
