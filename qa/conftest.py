@@ -14,6 +14,18 @@ from harness.stack import Stack
 
 PERF = Path("/proc/sys/kernel/perf_event_paranoid")
 PMCD_TIMEOUT = 5
+POWER_TESTS = ("test_power.py", "test_guest.py")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests run side by side, but for those that share this machine's kernel or one x86 guest."""
+    for item in items:
+        directory = item.path.parent.name
+        if directory == "x86":
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+        elif directory not in ("unit", "simulated") and item.path.name not in POWER_TESTS:
+            item.add_marker(pytest.mark.xdist_group("host"))
 
 
 def pytest_runtest_setup(item):
@@ -109,6 +121,8 @@ def prefer(engine):
 
 
 def pytest_unconfigure(config):
+    if hasattr(config, "workerinput"):
+        return
     stats = config.pluginmanager.get_plugin("terminalreporter").stats
     passed, failed, errors, skipped = (
         len(stats.get(outcome, [])) for outcome in ("passed", "failed", "error", "skipped")
