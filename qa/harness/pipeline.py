@@ -50,7 +50,7 @@ def serve_pmlogger(stack, archive, interval=None, config=None):
     path.write_text(config or "".join(f"log advisory on {interval} {{\n{group}}}\n" for group in groups))
     logger = stack.serve("pmlogger", "-h", stack.host, "-c", path, "-l", f"{archive}.log", archive,
                          user="pcp", env={"PMLOGGER_PORT": str(free_port())})
-    wait_for(archive.with_suffix(".index").exists, "pmlogger")
+    wait_for(lambda: all(archive.with_suffix(part).exists() for part in (".index", ".meta", ".0")), "pmlogger")
     return logger
 
 
