@@ -358,6 +358,6 @@ def test_100000_stores_and_fetches_leave_memory_and_descriptors_flat(simulate):
         stack.store(disable="all")
         return stack.heap_kb, stack.descriptors
 
-    heap, descriptors = rounds(0, 3000)
-    # malloc's cache of freed blocks takes this long to fill. The least leak in each round is 800 kB.
-    assert rounds(3000, 28000) == (pytest.approx(heap, abs=400), descriptors)
+    # The heap takes this long to settle. The least leak in each later round would come to 500 kB.
+    heap, descriptors = rounds(0, 12000)
+    assert rounds(12000, 28000) == (pytest.approx(heap, abs=250), descriptors)
