@@ -22,7 +22,7 @@ COMPILE = $(CC) $(OWN_CPPFLAGS) $(CPPFLAGS) $(OWN_CFLAGS) $(CFLAGS)
 LINK = $(CC) $(CFLAGS) -pie $(OWN_LDFLAGS) $(LDFLAGS)
 LIBS := -lpcp_pmda -lpcp -lpapi -lpfm -lcap -pthread
 
-SOURCES := pmda-papi.c $(sort $(wildcard src/*/*.c))
+SOURCES := pmda-papi.c $(sort $(wildcard src/*/*.c src/presets/rows/*.c src/verify/workloads/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
 
 .PHONY: all clean FORCE
@@ -55,5 +55,5 @@ FORCE:
 clean:
 	rm -rf $(BUILD)
 
--include $(wildcard $(BUILD)/obj/*.d $(BUILD)/obj/*/*/*.d)
+-include $(wildcard $(BUILD)/obj/*.d $(BUILD)/obj/*/*/*.d $(BUILD)/obj/*/*/*/*.d)
 include install.mk qa/qa.mk $(wildcard qa/*/*.mk)

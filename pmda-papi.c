@@ -6,9 +6,9 @@
 #include "base/log.h"
 #include "cli/check.h"
 #include "cli/list.h"
-#include "cli/verify.h"
 #include "domain.h"
 #include "pcp/agent.h"
+#include "verify/verify.h"
 
 enum { EXIT_USAGE = 2, HEAP_KEPT = 8 << 20 };
 

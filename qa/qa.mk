@@ -2,7 +2,7 @@
 
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 # Everything below the counting layer's state, and so without PCP.
-LOWER := $(filter-out %/pmda-papi.o $(BUILD)/obj/src/pcp/% $(BUILD)/obj/src/cli/%,$(OBJECTS))
+LOWER := $(filter-out %/pmda-papi.o $(addprefix $(BUILD)/obj/src/,pcp/% cli/% verify/%),$(OBJECTS))
 LOWER_LIBS := $(filter-out -lpcp%,$(LIBS))
 UNITS := $(patsubst qa/unit/%.c,%,$(wildcard qa/unit/*.c))
 FUZZERS := $(patsubst qa/fuzz/%.c,%,$(wildcard qa/fuzz/*.c))

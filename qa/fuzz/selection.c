@@ -13,8 +13,8 @@
 #include "base/alloc.h"
 #include "base/word.h"
 #include "counting/counting.h"
-#include "events/library.h"
 #include "fuzz.h"
+#include "presets/libpapi.h"
 #include "selection/resolve.h"
 
 // The PMUs that the agent finds in place of the machine's.
@@ -118,7 +118,7 @@ static struct counting *counting_once(void)
         lay_out_devices();
         if (machine_scan(&machine, NULL))
             abort();
-        library_open();
+        libpapi_open();
         counting_open(&counting, &machine, ENGINE_AUTO);
     }
     return &counting;

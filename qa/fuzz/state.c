@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/word.h"
+#include "config/state.h"
 #include "fuzz.h"
-#include "host/state.h"
 
 static bool rewrite(const struct text *in, struct text *out)
 {

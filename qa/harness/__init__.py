@@ -7,7 +7,7 @@ from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[2]
 BUILD = TOP / os.environ.get("BUILD", "build")
-PRESETS = re.findall(r"^PRESET\(\d+, (\w+)\)", (TOP / "src/events/presets.def").read_text(), re.M)
+PRESETS = re.findall(r"^PRESET\(\d+, (\w+)\)", (TOP / "src/presets/presets.def").read_text(), re.M)
 # Without what libpcp adds to it, and with the python3 that PCP's tools need.
 ENV = {**os.environ, "PATH": "/usr/bin:/usr/sbin:/usr/lib/pcp/bin:" + os.environ["PATH"]}
 

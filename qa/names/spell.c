@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "events/modifiers.h"
+#include "names/modifiers.h"
 #include "selection/resolve.h"
 
 static void print_event(const struct event *event)

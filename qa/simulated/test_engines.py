@@ -6,7 +6,7 @@ import pytest
 from harness.sim import FAULTS, RAW, SECOND, SKX, raw_events
 
 INS = SKX["TOT_INS"]
-# The rows that src/events/errata.c overrules (see test_presets.py), and those that libpfm4 misencodes.
+# The rows that src/presets/rows/errata.c overrules (see test_presets.py), and those that libpfm4 misencodes.
 WRONG = {"skx": "L2_DCW L2_TCW", "hsw": "PRF_DM L2_ICH",
          "amd64_fam19h_zen3": "BR_TKN FP_INS VEC_INS FML_INS FAD_INS FDV_INS FSQ_INS"}
 

@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "counting/batch.h"
+#include "percgroup/scaling.h"
 #include "unit.h"
 
 static uint64_t advance(struct batch *batch, struct batch_step step, uint64_t count)

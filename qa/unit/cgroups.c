@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "cgroups/naming.h"
+#include "cgroups/names.h"
 #include "cgroups/patterns.h"
 #include "unit.h"
 
@@ -62,7 +62,7 @@ static const struct {
 static bool is_found(const char *clean, const char *path)
 {
     struct patterns patterns;
-    char *name = naming_instance(path);
+    char *name = cgroup_name_of(path);
 
     patterns_compile(&patterns, clean);
     bool found = patterns_judge(&patterns, name).matches;
@@ -88,7 +88,7 @@ TEST(labels_come_from_the_path)
     for (size_t i = 0; i < COUNT_OF(layouts); i++) {
         struct text json = {0}, plain = {0}, expected = {0};
 
-        naming_labels(&json, layouts[i].path, "x");
+        cgroup_labels(&json, layouts[i].path, "x");
         for (const char *at = json.bytes; *at; at++)
             if (*at != '"')
                 text_add(&plain, "%c", *at == ':' ? '=' : *at);
@@ -158,7 +158,7 @@ TEST(names_are_decoded_and_then_printable_ascii)
     };
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        char *name = naming_instance(cases[i][0]);
+        char *name = cgroup_name_of(cases[i][0]);
 
         assert_string_equal(name, cases[i][1]);
         free(name);

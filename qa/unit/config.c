@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "host/config.h"
+#include "config/config.h"
 #include "unit.h"
 
 static bool allows_no_cpu(const struct config *config)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "events/formula.h"
+#include "presets/formula.h"
 #include "base/alloc.h"
 #include "unit.h"
 

@@ -3,9 +3,9 @@
 #include <errno.h>
 
 #include "base/alloc.h"
-#include "events/errata.h"
-#include "events/installed.h"
-#include "events/presets.h"
+#include "presets/papi_csv.h"
+#include "presets/presets.h"
+#include "presets/rows/errata.h"
 #include "unit.h"
 
 static const char file[] = "# CPU,first\n"
@@ -28,8 +28,8 @@ static int look_up(struct recipe *recipe, const char *table, const char *process
 {
     struct text rows = {0};
 
-    installed_select(&rows, table, processor);
-    int error = installed_recipe(recipe, text_string(&rows), preset);
+    papi_csv_select(&rows, table, processor);
+    int error = papi_csv_recipe(recipe, text_string(&rows), preset);
     text_free(&rows);
     return error;
 }
@@ -65,7 +65,7 @@ TEST(a_processor_has_the_rows_of_all_its_runs)
 TEST(wrong_rows_of_power_and_arm_are_known)
 {
     static const struct {
-        design_set design;
+        uarch_set uarch;
         const char *native;
         int preset;
         bool wrong;
@@ -86,7 +86,7 @@ TEST(wrong_rows_of_power_and_arm_are_known)
         struct recipe recipe;
 
         recipe_of_row(&recipe, &(struct row){.terms = {NAME(1, rows[i].native)}});
-        assert_int_equal(errata_find(&recipe, rows[i].design, rows[i].preset) != NULL,
+        assert_int_equal(errata_find(&recipe, rows[i].uarch, rows[i].preset) != NULL,
                          rows[i].wrong);
     }
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "events/selection.h"
-#include "events/presets.h"
+#include "presets/presets.h"
+#include "selection/syntax.h"
 #include "unit.h"
 
 static void assert_split(const char *selection, const char *expected)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "host/state.h"
+#include "config/state.h"
 #include "base/alloc.h"
 #include "base/word.h"
 #include "selection/catalog.h"

@@ -12,9 +12,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/workloads.h"
+#include "verify/workloads/workloads.h"
 // NOLINTNEXTLINE(bugprone-suspicious-include): for the claims of loops that nothing here can run
-#include "cli/loops.c"
+#include "verify/workloads/loops.c"
 
 static void print(int workload, struct work work)
 {

@@ -8,7 +8,7 @@ import pytest
 
 from harness import BUILD, TOP, run
 
-QUANTITIES = [name.lower() for name in re.findall(r"^ +WORK_(\w+)", (TOP / "src/cli/work.h").read_text(), re.M)]
+QUANTITIES = [name.lower() for name in re.findall(r"^ +WORK_(\w+)", (TOP / "src/verify/workloads/work.h").read_text(), re.M)]
 EVERYWHERE = ["mixed", "chain", "scalar", "128-bit", "fused"]
 EMULATORS = {"x86_64": "qemu-x86_64", "aarch64": "qemu-aarch64", "powerpc64le": "qemu-ppc64le"}
 
@@ -19,7 +19,7 @@ pytestmark = pytest.mark.skipif(os.uname().machine != "x86_64", reason="the cros
 def driver(architecture):
     path = BUILD / f"drive-{architecture}"
     run(f"{architecture}-linux-gnu-gcc", "-std=c11", "-O2", "-static", "-Wall", "-Wextra", "-Wconversion", "-Werror",
-        "-D_GNU_SOURCE", "-Isrc", "-o", path, "qa/verify/drive.c", "src/cli/memory.c", "src/cli/workloads.c",
+        "-D_GNU_SOURCE", "-Isrc", "-o", path, "qa/verify/drive.c", "src/verify/workloads/memory.c", "src/verify/workloads/workloads.c",
         "src/base/clock.c", cwd=TOP)
     return path
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from generators import NOTICE
 
-PRESETS = Path(__file__).resolve().parents[2] / "src/events/presets.def"
+PRESETS = Path(__file__).resolve().parents[2] / "src/presets/presets.def"
 
 
 def group(ident: str, names: list[str]) -> str:

@@ -11,7 +11,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "cgroups/naming.h"
+#include "cgroups/names.h"
 
 void cgroups_load(struct cgroups *cgroups, unsigned limit, int cpu_limit)
 {
@@ -115,7 +115,7 @@ static void drop_unwanted_ended(struct cgroups *cgroups)
 {
     for (struct cgroup *cgroup = TAILQ_FIRST(&cgroups->roster.ended), *next; cgroup;
          cgroup = next) {
-        char *name = naming_instance(cgroup->path);
+        char *name = cgroup_name_of(cgroup->path);
 
         next = TAILQ_NEXT(cgroup, lingering);
         if (!patterns_judge(&cgroups->patterns, name).matches)

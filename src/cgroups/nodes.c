@@ -7,8 +7,8 @@
 #include <sys/inotify.h>
 
 #include "base/alloc.h"
-#include "cgroups/naming.h"
-#include "cgroups/tree.h"
+#include "base/search_tree.h"
+#include "cgroups/names.h"
 
 static int compare_leaves(const void *a, const void *b)
 {
@@ -58,7 +58,7 @@ char *nodes_location(const struct nodes *nodes, const struct node *node, const c
 
 static struct verdict judge(const struct nodes *nodes, const char *path)
 {
-    char *name = naming_instance(path);
+    char *name = cgroup_name_of(path);
     struct verdict verdict = patterns_judge(nodes->patterns, name);
 
     free(name);
@@ -97,7 +97,7 @@ struct node *nodes_dequeue(struct nodes *nodes)
 
 struct node *nodes_watching(const struct nodes *nodes, int watch)
 {
-    return tree_find(&nodes->by_watch, &(struct node){.watch = watch}, compare_watches);
+    return search_tree_find(&nodes->by_watch, &(struct node){.watch = watch}, compare_watches);
 }
 
 // A directory that is gone hides nothing, and its parent's event will follow.
@@ -120,7 +120,7 @@ static void watch(struct nodes *nodes, struct node *node)
     if (error)
         return;
     node->watch = added;
-    tree_add(&nodes->by_watch, node, compare_watches);
+    search_tree_add(&nodes->by_watch, node, compare_watches);
     nodes_enqueue(nodes, node);
 }
 
@@ -133,7 +133,7 @@ static void unwatch(struct nodes *nodes, struct node *node)
     if (!node->watch)
         return;
     inotify_rm_watch(nodes->inotify, node->watch);
-    tree_remove(&nodes->by_watch, node, compare_watches);
+    search_tree_remove(&nodes->by_watch, node, compare_watches);
     node->watch = 0;
 }
 
@@ -167,7 +167,7 @@ static void remove_childless(struct nodes *nodes, struct node *node)
     }
     set_flag(&node->left_out, &nodes->left_out, false);
     unwatch(nodes, node);
-    tree_remove(&nodes->by_leaf, node, compare_leaves);
+    search_tree_remove(&nodes->by_leaf, node, compare_leaves);
     if (node->parent)
         LIST_REMOVE(node, siblings);
     nodes->count--;
@@ -246,7 +246,7 @@ static struct node *create(struct nodes *nodes, struct node *parent, const char 
     *node = (struct node){.parent = parent, .leaf = alloc_string(leaf), .id = id, .seen = true};
     if (parent)
         LIST_INSERT_HEAD(&parent->children, node, siblings);
-    tree_add(&nodes->by_leaf, node, compare_leaves);
+    search_tree_add(&nodes->by_leaf, node, compare_leaves);
     nodes->count++;
     return node;
 }
@@ -292,7 +292,7 @@ static void add(struct nodes *nodes, struct node *parent, const char *leaf, uint
 void nodes_examine(struct nodes *nodes, struct node *parent, const char *leaf, uint64_t id)
 {
     struct node key = {.parent = parent, .leaf = (char *)leaf};
-    struct node *node = tree_find(&nodes->by_leaf, &key, compare_leaves);
+    struct node *node = search_tree_find(&nodes->by_leaf, &key, compare_leaves);
 
     if (node && node->id == id) {
         node->seen = true;

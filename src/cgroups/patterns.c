@@ -11,7 +11,7 @@
 #include "base/nearest.h"
 #include "base/word.h"
 #include "cgroups/bpf/charge.h"
-#include "cgroups/naming.h"
+#include "cgroups/names.h"
 
 #define SEPARATORS ", \t\n\v\f\r"
 
@@ -122,7 +122,7 @@ static int clean_path(const char *typed, struct text *item, struct text *why)
         size_t length = strcspn(level, "/");
 
         text_add(item, "/");
-        naming_escape(item, level, length);
+        cgroup_escape(item, level, length);
         level += length;
     }
     for (const char *rest; (rest = without_prefix(text_string(item))) != text_string(item);) {
@@ -204,7 +204,7 @@ static void add_item(struct patterns *patterns, const char *item)
     if (*item != '/')
         return;
     // So a name can be given as PCP shows it, or as the directory has it.
-    char *pattern = naming_instance(item);
+    char *pattern = cgroup_name_of(item);
     add_cuts(patterns, pattern, 0);
     free(pattern);
 }

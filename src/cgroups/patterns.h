@@ -22,6 +22,6 @@ struct verdict {
 int patterns_clean(const char *typed, struct text *clean, struct text *why);
 // From a clean list.
 void patterns_compile(struct patterns *patterns, const char *clean);
-// `name` is what naming_instance makes of the cgroup's path.
+// `name` is what cgroup_name_of makes of the cgroup's path.
 struct verdict patterns_judge(const struct patterns *patterns, const char *name);
 void patterns_free(struct patterns *patterns);

@@ -8,9 +8,9 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/search_tree.h"
 #include "base/word.h"
-#include "cgroups/naming.h"
-#include "cgroups/tree.h"
+#include "cgroups/names.h"
 
 // These compare pointers to a field, so that a search needs no whole cgroup for its key.
 static int compare_strings(const void *a, const void *b)
@@ -59,9 +59,9 @@ void roster_close(struct roster *roster)
 // `a b` and `a\x20b` are two directories with one name. The later gets a mark of its path.
 static char *unique_name(const struct roster *roster, const char *path)
 {
-    char *name = naming_instance(path);
+    char *name = cgroup_name_of(path);
 
-    while (tree_find(&roster->by_name, &name, compare_strings)) {
+    while (search_tree_find(&roster->by_name, &name, compare_strings)) {
         struct text marked = {0};
 
         text_add(&marked, "%s~%08" PRIx32, name, (uint32_t)word_hash(path, strlen(path)));
@@ -82,8 +82,8 @@ static struct cgroup *seat_new(struct roster *roster, const char *path)
     cgroup->is_new = true;
     cgroup->path = alloc_string(path);
     cgroup->name = unique_name(roster, path);
-    tree_add(&roster->by_path, &cgroup->path, compare_strings);
-    tree_add(&roster->by_name, &cgroup->name, compare_strings);
+    search_tree_add(&roster->by_path, &cgroup->path, compare_strings);
+    search_tree_add(&roster->by_name, &cgroup->name, compare_strings);
     roster->seats[cgroup->seat] = cgroup;
     if (cgroup->seat == roster->seats_used)
         roster->seats_used++;
@@ -94,7 +94,7 @@ static struct cgroup *seat_new(struct roster *roster, const char *path)
 
 struct cgroup *roster_admit(struct roster *roster, const char *path, uint64_t id)
 {
-    struct cgroup *cgroup = holder_of(tree_find(&roster->by_path, &path, compare_strings),
+    struct cgroup *cgroup = holder_of(search_tree_find(&roster->by_path, &path, compare_strings),
                                       offsetof(struct cgroup, path));
     const struct cgroup *same_id = roster_find(roster, id);
 
@@ -131,8 +131,8 @@ void roster_remove(struct roster *roster, struct cgroup *cgroup)
     if (cgroup->ended_at)
         TAILQ_REMOVE(&roster->ended, cgroup, lingering);
     LIST_REMOVE(cgroup, in_bucket);
-    tree_remove(&roster->by_path, &cgroup->path, compare_strings);
-    tree_remove(&roster->by_name, &cgroup->name, compare_strings);
+    search_tree_remove(&roster->by_path, &cgroup->path, compare_strings);
+    search_tree_remove(&roster->by_name, &cgroup->name, compare_strings);
     roster->seats[cgroup->seat] = NULL;
     if (cgroup->seat < roster->first_free)
         roster->first_free = cgroup->seat;

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "events/library.h"
+#include "presets/libpapi.h"
 #include "service/limits.h"
-#include "service/report.h"
+#include "service/status.h"
 
 // Prints the text and leaves it empty.
 static void print_row(const char *label, struct text *text, const char *if_empty)
@@ -36,7 +36,7 @@ static void print_machine(struct service *service, struct text *text)
 {
     int counters = probe_counters(&service->counting.probe);
 
-    library_version(text);
+    libpapi_version(text);
     print_row("PAPI version:", text, "unknown");
     cpuset_format(&service->machine.allowed, text);
     print_row("CPUs:", text, "none");
@@ -44,9 +44,9 @@ static void print_machine(struct service *service, struct text *text)
         text_add(text, "%d per CPU", counters);
     print_row("Hardware counters:", text, "unknown");
     print_engine(service, text);
-    report_presets(service, text);
+    status_presets(service, text);
     print_row("Countable presets:", text, "none");
-    report_limits(service, "\nLimit:             ", text);
+    status_limits(service, "\nLimit:             ", text);
     print_row("Limit:", text, "none");
 }
 
@@ -90,7 +90,7 @@ int check_machine(struct service *service, const char *config_path)
     if (wanted->count)
         print_accuracy(&service->counting, &text);
 
-    report_faults(service, "\nProblem:           ", &text);
+    status_faults(service, "\nProblem:           ", &text);
     int status = text.length ? EXIT_FAILURE : EXIT_SUCCESS;
     print_row("Problem:", &text, "none");
     text_free(&text);

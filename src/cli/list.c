@@ -7,15 +7,15 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "events/kernel.h"
-#include "events/library.h"
-#include "events/perflist.h"
-#include "events/sysfs.h"
-#include "events/tables.h"
-#include "events/topics.h"
+#include "names/kernel.h"
+#include "names/libpfm.h"
+#include "names/perf_list.h"
+#include "names/sysfs.h"
+#include "presets/libpapi.h"
+#include "selection/named_sets.h"
 #include "selection/resolve.h"
 #include "service/change.h"
-#include "service/report.h"
+#include "service/status.h"
 
 enum { NARROW = 15, WIDE = 52 };
 
@@ -122,9 +122,9 @@ static void list_preset(struct listing *listing, struct event *event)
     const struct machine *machine = listing->counting->machine;
     struct text category = {0}, details = {0};
 
-    library_category((int)event->id, &category);
+    libpapi_category((int)event->id, &category);
     text_add(&details, "%-11s  ", text_string(&category));
-    library_describe((int)event->id, &details);
+    libpapi_describe((int)event->id, &details);
     for (int kind = 0; kind < machine->core_count; kind++) {
         struct definition *definition =
             definition_of_preset((int)event->id, machine, machine->cores[kind]);
@@ -142,12 +142,12 @@ static void list_preset(struct listing *listing, struct event *event)
     text_free(&details);
 }
 
-static void list_topic(struct listing *listing, const struct topic *topic)
+static void list_topic(struct listing *listing, const struct named_set *named_set)
 {
     struct text item = {0}, details = {0};
 
-    text_add(&item, TOPIC_PREFIX "%s", topic->name);
-    text_add(&details, "%s: %s", topic->purpose, topic->members);
+    text_add(&item, NAMED_SET_PREFIX "%s", named_set->name);
+    text_add(&details, "%s: %s", named_set->purpose, named_set->members);
     print_row(listing, text_string(&item), text_string(&details));
     text_free(&item);
     text_free(&details);
@@ -158,7 +158,7 @@ static void list_kernel_event(struct listing *listing, const struct kernel_event
     struct text item = {0}, details = {0};
 
     text_add(&item, KERNEL_PMU "%s", event->name);
-    text_add(&details, "%s", event->spelling);
+    text_add(&details, "%s", event->papi_name);
     if (event->alias)
         text_add(&details, ", or %s", event->alias);
     print_row(listing, text_string(&item), text_string(&details));
@@ -166,7 +166,7 @@ static void list_kernel_event(struct listing *listing, const struct kernel_event
     text_free(&details);
 }
 
-static void list_native(const struct table_entry *entry, void *listing)
+static void list_native(const struct libpfm_entry *entry, void *listing)
 {
     struct text item = {0}, details = {0};
 
@@ -266,7 +266,7 @@ static void each_family(struct listing *listing,
 // A name that several PMUs have is shown with each.
 static void list_perf_entries(struct listing *listing)
 {
-    struct perf_entries entries = perflist_entries();
+    struct perf_entries entries = perf_list_entries();
     const struct perf_entry *first = entries.first;
 
     for (size_t i = 0; i < entries.count; i++) {
@@ -310,8 +310,8 @@ static void list_sections(struct listing *listing)
     for (int preset = 0; preset < PRESET_COUNT; preset++)
         list_preset(listing, listing->counting->catalog.events[preset]);
     begin_section(listing, NARROW, "Groups (any member countable here, purpose, members):");
-    for (size_t i = 0; i < topic_count; i++)
-        list_topic(listing, &topics[i]);
+    for (size_t i = 0; i < named_set_count; i++)
+        list_topic(listing, &named_sets[i]);
     begin_section(listing, WIDE, "Kernel events (countable here, other names):");
     for (size_t i = 0; i < kernel_event_count; i++)
         list_kernel_event(listing, &kernel_events[i]);
@@ -321,8 +321,8 @@ static void list_sections(struct listing *listing)
     each_family(listing, list_aliases);
     begin_section(listing, WIDE,
                   "Events of libpfm4, and unit masks (countable here, description):");
-    tables_walk(true, list_native, listing);
-    tables_walk_uncore(list_native, listing);
+    libpfm_walk(true, list_native, listing);
+    libpfm_walk_uncore(list_native, listing);
     begin_section(listing, WIDE, "Events of perf's tables (countable here, PMU, description):");
     list_perf_entries(listing);
 }
@@ -345,15 +345,15 @@ int list_events(struct service *service, char *const *words, size_t count, bool 
             listing.countable_only = true;
         else
             text_add(&listing.words, "%s%s", listing.words.length ? " " : "", words[i]);
-    perflist_load(service->counting.machine);
+    perf_list_load(service->counting.machine);
     list_sections(&listing);
     begin_section(&listing, NARROW, "As an item (countable here, what it selects):");
     list_as_item(&listing, &why);
 
     if (listing.rows) {
-        report_limits(service, "\nNote: ", &notes);
+        status_limits(service, "\nNote: ", &notes);
         if (!sysfs_lacks_core(service->counting.machine))
-            perflist_explain(notes.length ? "\nNote: " : "", &notes);
+            perf_list_explain(notes.length ? "\nNote: " : "", &notes);
     } else {
         explain_nothing(&listing, &why, &notes);
     }

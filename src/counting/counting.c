@@ -7,7 +7,7 @@
 
 #include "base/alloc.h"
 #include "counting/repair.h"
-#include "counting/shares.h"
+#include "percgroup/percgroup.h"
 
 // pmcd drops an agent that takes 5 s to answer, and one slot can take over a second to open.
 #define REQUEST_TIME (2500 * MILLISECOND)
@@ -19,16 +19,16 @@ void counting_open(struct counting *counting, struct machine *machine, enum engi
     catalog_open(&counting->catalog);
     probe_open(&counting->probe, machine, engine);
     counting->by_cpu = alloc_zeroed((size_t)machine->cpu_limit, sizeof(struct slot *));
-    shares_open(counting);
+    percgroup_open(counting);
 }
 
 void counting_close(struct counting *counting)
 {
-    shares_close(counting);
-    choice_forget(&counting->memo);
+    percgroup_close(counting);
+    packing_cache_clear(&counting->cache);
     while (counting->slot_count)
         slot_destroy(counting->slots[--counting->slot_count]);
-    probe_rest(&counting->probe);
+    probe_release(&counting->probe);
     wanted_free(&counting->wanted);
     catalog_close(&counting->catalog);
     free(counting->slots);
@@ -39,7 +39,7 @@ void counting_close(struct counting *counting)
 static bool is_at(const struct slot *slot, const struct site *site)
 {
     return slot->pmu == site->pmu ||
-           (pmu_takes_exclusions(slot->pmu) && pmu_takes_exclusions(site->pmu));
+           (pmu_is_core_or_software(slot->pmu) && pmu_is_core_or_software(site->pmu));
 }
 
 static struct slot *slot_at(struct counting *counting, const struct site *site)
@@ -95,7 +95,7 @@ static void replan(struct counting *counting)
         if (slot->stale)
             slot->group_limit = slot->review_delay = 0;
     }
-    choice_forget(&counting->memo);
+    packing_cache_clear(&counting->cache);
 }
 
 struct wanted counting_swap(struct counting *counting, struct wanted wanted)
@@ -103,7 +103,7 @@ struct wanted counting_swap(struct counting *counting, struct wanted wanted)
     struct wanted before = counting->wanted;
 
     for (size_t i = 0; i < wanted.count; i++)
-        catalog_adopt(&counting->catalog, wanted.wishes[i].event);
+        catalog_adopt(&counting->catalog, wanted.events[i].event);
     counting->wanted = wanted;
     counting->revision++;
     replan(counting);
@@ -115,7 +115,7 @@ static struct policy policy_for(struct counting *counting, const struct slot *sl
 {
     struct probe *probe = &counting->probe;
     struct text ignored = {0};
-    bool papi = probe->engine != ENGINE_PERF && pmu_takes_exclusions(slot->pmu) &&
+    bool papi = probe->engine != ENGINE_PERF && pmu_is_core_or_software(slot->pmu) &&
                 probe_papi(probe, counting->wanted.domain, &ignored);
 
     text_free(&ignored);
@@ -150,7 +150,7 @@ int counting_reopen(struct counting *counting, struct slot *slot, uint64_t deadl
         struct policy policy = policy_for(counting, slot, deadline);
 
         slot->engine = counting->probe.engine;
-        error = slot_open(slot, &plan, &policy, &counting->memo);
+        error = slot_open(slot, &plan, &policy, &counting->cache);
     }
     set_stale(counting, slot, error == -ETIME);
     if (error && !slot->stale && machine_has_lost(counting->machine, slot->cpu)) {
@@ -158,13 +158,13 @@ int counting_reopen(struct counting *counting, struct slot *slot, uint64_t deadl
         error = 0;
     }
     repair_schedule(counting, slot);
-    shares_lend(counting, slot);
+    percgroup_lend(counting, slot);
     return error;
 }
 
 // Returns whether to go on to the next.
 static bool follow(struct counting *counting, struct slot *slot, uint64_t deadline,
-                   struct setback *setback)
+                   struct open_failure *failure)
 {
     if (clock_now() >= deadline)
         return false;
@@ -173,8 +173,8 @@ static bool follow(struct counting *counting, struct slot *slot, uint64_t deadli
 
     if (error == -ETIME)
         return false;
-    if (error && was_well && setback) {
-        *setback = (struct setback){slot->pmu, slot->cpu, error};
+    if (error && was_well && failure) {
+        *failure = (struct open_failure){slot->pmu, slot->cpu, error};
         return false;
     }
     if (error)
@@ -187,15 +187,15 @@ uint64_t counting_deadline(const struct counting *counting)
     return (counting->asked_at ? counting->asked_at : clock_now()) + REQUEST_TIME;
 }
 
-void counting_apply(struct counting *counting, uint64_t deadline, struct setback *setback)
+void counting_apply(struct counting *counting, uint64_t deadline, struct open_failure *failure)
 {
     for (size_t i = 0; counting->stale_count && i < counting->slot_count; i++)
-        if (counting->slots[i]->stale && !follow(counting, counting->slots[i], deadline, setback))
+        if (counting->slots[i]->stale && !follow(counting, counting->slots[i], deadline, failure))
             break;
     if (!counting->stale_count)
-        choice_forget(&counting->memo);
-    if (!setback || !setback->error)
-        shares_follow(counting, deadline);
+        packing_cache_clear(&counting->cache);
+    if (!failure || !failure->error)
+        percgroup_follow(counting, deadline);
 }
 
 static bool feeds_unwanted(const struct slot *slot)
@@ -226,12 +226,12 @@ void counting_undo(struct counting *counting)
 }
 
 // A shared unit belongs to no CPU in particular.
-static bool covers(const struct counting *counting, const struct wish *wish,
+static bool covers(const struct counting *counting, const struct selected_event *selected,
                    const struct slot *slot)
 {
     if (slot->pmu->kind == PMU_SHARED)
-        return cpuset_equal(&wish->cpus, &counting->machine->possible);
-    return cpuset_has(&wish->cpus, slot->cpu);
+        return cpuset_equal(&selected->cpus, &counting->machine->possible);
+    return cpuset_has(&selected->cpus, slot->cpu);
 }
 
 // Counts that the kernel still holds would turn up after the reset. If they cannot be read out,
@@ -248,13 +248,15 @@ static void reset_slot(struct counting *counting, struct slot *slot, const struc
 {
     bool drained = false;
 
-    for (const struct wish *wish = resets->wishes; wish < resets->wishes + resets->count; wish++) {
-        struct tally *tally = covers(counting, wish, slot) ? slot_find(slot, wish->event) : NULL;
+    for (const struct selected_event *selected = resets->events;
+         selected < resets->events + resets->count; selected++) {
+        struct tally *tally =
+            covers(counting, selected, slot) ? slot_find(slot, selected->event) : NULL;
 
         if (tally && !drained && slot_feeds(slot, tally)) {
             drain(counting, slot);
             drained = true;
-            tally = slot_find(slot, wish->event);
+            tally = slot_find(slot, selected->event);
         }
         if (tally)
             tally_reset(tally);
@@ -268,7 +270,7 @@ void counting_reset(struct counting *counting, const struct wanted *resets)
 
     for (size_t i = 0; resets->count && i < counting->slot_count; i++)
         reset_slot(counting, counting->slots[i], resets);
-    shares_reset(counting, resets);
+    percgroup_reset(counting, resets);
     if (counting->stale_count > stale_before)
         counting_apply(counting, counting_deadline(counting), NULL);
 }
@@ -292,7 +294,7 @@ void counting_hotplug(struct counting *counting, const struct cpuset *lost)
             slot_clear(slot);
     }
     replan(counting);
-    probe_rest(&counting->probe);
+    probe_release(&counting->probe);
 }
 
 bool counting_look_for_pmus(struct counting *counting)

@@ -24,7 +24,7 @@ struct counting {
     size_t slot_count;
     struct slot **by_cpu; // the first of each CPU's
     size_t stale_count;
-    struct memo memo;
+    struct packing_cache cache;
     struct books *books; // of the counts per cgroup
 
     // By clock_now. No slot is due earlier than these say, but none need be due then.
@@ -40,7 +40,7 @@ struct counting {
 };
 
 // Where applying stopped, and why.
-struct setback {
+struct open_failure {
     const struct pmu *pmu;
     int cpu, error;
 };
@@ -55,7 +55,7 @@ struct wanted counting_swap(struct counting *counting, struct wanted wanted);
 uint64_t counting_deadline(const struct counting *counting);
 // Brings stale slots in step, and begins none after `deadline`. With `setback`, it stops at the
 // first slot that was well and now fails; otherwise such a slot is tried again later.
-void counting_apply(struct counting *counting, uint64_t deadline, struct setback *setback);
+void counting_apply(struct counting *counting, uint64_t deadline, struct open_failure *failure);
 // The same after a swap back: drops what was counted of events that are not wanted after all.
 void counting_undo(struct counting *counting);
 // Zeroes the totals of the wishes in `resets`.

@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 #include "counting/silence.h"
-#include "engine/cause.h"
+#include "engine/errors.h"
 
 // What can ail a slot, beside a negative error.
 enum { WELL, STARVING, BARRED, REFUSING };
@@ -48,8 +48,8 @@ bool health_degraded(const struct counting *counting)
         if (ailment_of(counting, counting->slots[i]) != WELL)
             return true;
     for (size_t i = 0; i < counting->wanted.count; i++)
-        if (has_no_slot(counting, counting->wanted.wishes[i].event) ||
-            silence_is_wrong(counting, counting->wanted.wishes[i].event))
+        if (has_no_slot(counting, counting->wanted.events[i].event) ||
+            silence_is_wrong(counting, counting->wanted.events[i].event))
             return true;
     return counting->stale_count > 0;
 }
@@ -65,7 +65,7 @@ static void describe_ailment(int ailment, struct text *out)
     } else {
         text_add(out, ailment == STARVING ? " some events get no turn: "
                                           : " counting has failed and is being retried: ");
-        cause_of_error(ailment == STARVING ? -ENOSPC : ailment, out);
+        explain_error(ailment == STARVING ? -ENOSPC : ailment, out);
     }
 }
 
@@ -84,7 +84,7 @@ static void name_fellows(const struct counting *counting, int *ailments, size_t 
         if (ailments[i] != ailment)
             continue;
         ailments[i] = WELL;
-        if (pmu_takes_exclusions(slot->pmu)) {
+        if (pmu_is_core_or_software(slot->pmu)) {
             cpuset_add(&cpus, slot->cpu);
         } else if (++unit_count <= UNITS_SHOWN) {
             text_separate(&units, ", ");
@@ -121,7 +121,7 @@ static void report_slots(const struct counting *counting, const char *separator,
 void health_report(const struct counting *counting, const char *separator, struct text *out)
 {
     for (size_t i = 0; i < counting->wanted.count; i++) {
-        struct event *event = counting->wanted.wishes[i].event;
+        struct event *event = counting->wanted.events[i].event;
 
         if (has_no_slot(counting, event)) {
             text_separate(out, separator);
@@ -142,7 +142,7 @@ void health_report_doubts(const struct counting *counting, const char *separator
     struct text names = {0};
 
     for (size_t i = 0; counting->machine->processor.hypervisor && i < counting->wanted.count; i++) {
-        struct event *event = counting->wanted.wishes[i].event;
+        struct event *event = counting->wanted.events[i].event;
 
         if (silence_is_long(counting, event) && !silence_is_wrong(counting, event)) {
             text_separate(&names, " ");

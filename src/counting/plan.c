@@ -3,14 +3,14 @@
 
 #include <limits.h>
 
-static const struct definition *definition_for(struct probe *probe, const struct wish *wish,
-                                               const struct site *site)
+static const struct definition *
+definition_for(struct probe *probe, const struct selected_event *selected, const struct site *site)
 {
-    if (site->pmu->kind != PMU_SHARED && !cpuset_has(&wish->cpus, site->cpu))
+    if (site->pmu->kind != PMU_SHARED && !cpuset_has(&selected->cpus, site->cpu))
         return NULL;
-    const struct definition *definition = probe_definition(probe, wish->event, site->pmu);
+    const struct definition *definition = probe_definition(probe, selected->event, site->pmu);
     if (!definition && site->pmu->kind == PMU_CORE)
-        return probe_definition(probe, wish->event, probe->machine->software);
+        return probe_definition(probe, selected->event, probe->machine->software);
     return definition;
 }
 
@@ -39,7 +39,7 @@ static void bundle_up(struct request *request)
 // A hybrid processor may not have said yet what kind of core a CPU is.
 static const struct pmu *host_of(const struct machine *machine, const struct pmu *pmu, int cpu)
 {
-    if (!pmu_takes_exclusions(pmu))
+    if (!pmu_is_core_or_software(pmu))
         return pmu;
     const struct pmu *core = machine_core_of(machine, cpu);
     return core ? core : machine->software;
@@ -57,19 +57,20 @@ void plan_make(struct plan *plan, const struct wanted *wanted, struct probe *pro
     plan->lacking_count = 0;
     if (!cpuset_has(&machine->online, cpu) || !cpuset_has(&pmu->cpus, cpu))
         return;
-    if (pmu_takes_exclusions(pmu)) {
+    if (pmu_is_core_or_software(pmu)) {
         request->site.domain = wanted->domain;
         request->site.guests = wanted->guests;
     }
-    for (const struct wish *wish = wanted->wishes; wish < wanted->wishes + wanted->count; wish++) {
+    for (const struct selected_event *selected = wanted->events;
+         selected < wanted->events + wanted->count; selected++) {
         const struct definition *definition =
-            allowed ? definition_for(probe, wish, &request->site) : NULL;
+            allowed ? definition_for(probe, selected, &request->site) : NULL;
 
         if (definition) {
-            plan->events[request->count] = wish->event;
-            plan->entries[request->count++] = (struct entry){definition, wish->bundle};
-        } else if (pmu->kind == PMU_SHARED && is_defined_on(probe, wish->event, pmu)) {
-            plan->lacking[plan->lacking_count++] = wish->event;
+            plan->events[request->count] = selected->event;
+            plan->entries[request->count++] = (struct entry){definition, selected->bundle};
+        } else if (pmu->kind == PMU_SHARED && is_defined_on(probe, selected->event, pmu)) {
+            plan->lacking[plan->lacking_count++] = selected->event;
         }
     }
     bundle_up(request);
@@ -78,10 +79,10 @@ void plan_make(struct plan *plan, const struct wanted *wanted, struct probe *pro
 // The core PMUs come up with the kernel's.
 static bool has_plans(const struct wanted *wanted, const struct probe *probe, const struct pmu *pmu)
 {
-    if (pmu_takes_exclusions(pmu))
+    if (pmu_is_core_or_software(pmu))
         return pmu->kind == PMU_SOFTWARE;
     for (size_t i = 0; i < wanted->count; i++)
-        if (is_defined_on(probe, wanted->wishes[i].event, pmu))
+        if (is_defined_on(probe, wanted->events[i].event, pmu))
             return true;
     return false;
 }

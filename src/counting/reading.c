@@ -2,11 +2,11 @@
 #include "counting/reading.h"
 
 #include "base/log.h"
-#include "counting/lease.h"
-#include "counting/ledger.h"
 #include "counting/repair.h"
-#include "counting/shares.h"
 #include "counting/silence.h"
+#include "percgroup/attach.h"
+#include "percgroup/layout.h"
+#include "percgroup/percgroup.h"
 
 void reading_begin(struct counting *counting)
 {
@@ -56,7 +56,7 @@ static void flush(struct counting *counting, struct slot *slot)
 {
     if (!is_readable(counting, slot))
         return;
-    shares_lend(counting, slot);
+    percgroup_lend(counting, slot);
     slot->flushed = slot->lease && lease_flush(slot);
 }
 

@@ -5,7 +5,7 @@
 #include <errno.h>
 
 #include "base/log.h"
-#include "engine/cause.h"
+#include "engine/errors.h"
 
 #define BACKOFF_FIRST (100 * MILLISECOND)
 #define BACKOFF_MAX (60 * SECOND)
@@ -38,7 +38,7 @@ static void log_failure(const struct slot *slot, int error)
 
     slot_name(slot, &line);
     text_add(&line, " cannot count, and will be retried: ");
-    cause_of_error(error, &line);
+    explain_error(error, &line);
     log_line(LOG_ERR, "%s", text_string(&line));
     text_free(&line);
 }
@@ -94,7 +94,7 @@ void repair_schedule(struct counting *counting, struct slot *slot)
 {
     if (slot->meter && slot->group_limit) {
         slot->review_at = clock_now() + REVIEW_OF_LIMIT;
-    } else if (slot->meter && slot->meter->squeeze.size) {
+    } else if (slot->meter && slot->meter->blocked.size) {
         slot->review_delay = doubled(slot->review_delay, REVIEW_FIRST);
         slot->review_at = clock_now() + slot->review_delay;
     } else {
@@ -165,7 +165,7 @@ static void end_pass(struct counting *counting)
     for (size_t i = 0; i < counting->slot_count; i++)
         note_timers(counting, counting->slots[i]);
     if (!counting->stale_count)
-        choice_forget(&counting->memo);
+        packing_cache_clear(&counting->cache);
 }
 
 // A slot that runs out of time becomes stale, and is finished before any other is begun.
@@ -199,7 +199,7 @@ static void review(struct counting *counting, struct slot *slot, uint64_t deadli
         retry(counting, slot, deadline);
     } else if (!meter ||
                (!slot->group_limit &&
-                trial_pinned(&meter->request.site, meter->squeeze.counters, meter->squeeze.size))) {
+                trial_pinned(&meter->request.site, meter->blocked.counters, meter->blocked.size))) {
         repair_schedule(counting, slot);
     } else {
         slot->group_limit = 0;

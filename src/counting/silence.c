@@ -59,12 +59,12 @@ static bool has_had(const struct counting *counting, struct event *event, uint64
 
         slots += tally && tally->has_run && slot_counts(counting->slots[i], tally);
     }
-    return slots && event->account.time_enabled / slots >= time;
+    return slots && event->times.time_enabled / slots >= time;
 }
 
 static bool is_silent(const struct event *event)
 {
-    return !event->account.moved && event->account.time_running &&
+    return !event->times.moved && event->times.time_running &&
            event->supports[0].definition->hardware;
 }
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "counting/lease.h"
+#include "percgroup/attach.h"
 
 // How far a meter's time may fall behind the clock in one step without its CPU having been away.
 #define LAG_MAX (20 * MILLISECOND)
@@ -28,7 +28,7 @@ void slot_destroy(struct slot *slot)
 
 void slot_name(const struct slot *slot, struct text *out)
 {
-    if (!pmu_takes_exclusions(slot->pmu))
+    if (!pmu_is_core_or_software(slot->pmu))
         text_add(out, "%s on ", slot->pmu->name);
     text_add(out, "cpu%d", slot->cpu);
 }
@@ -36,7 +36,7 @@ void slot_name(const struct slot *slot, struct text *out)
 // Most slots have their tallies in the same order, so the search starts where the last one ended.
 struct tally *slot_find(const struct slot *slot, struct event *event)
 {
-    size_t *hint = &event->account.position;
+    size_t *hint = &event->times.position;
 
     if (*hint < slot->tally_count && slot->tallies[*hint].event == event)
         return &slot->tallies[*hint];
@@ -126,15 +126,15 @@ void slot_bank(struct slot *slot)
         lease_note_turns(slot);
     for (size_t i = 0; i < slot->open_count; i++) {
         const struct formula *formula = &slot->meter->request.entries[i].definition->formula;
-        struct account *account = &slot->tallies[i].event->account;
+        struct event_times *times = &slot->tallies[i].event->times;
 
         if (!is_banked(slot, &slot->tallies[i]))
             continue;
         meter_sample(slot->meter, i, &sample);
         tally_add(&slot->tallies[i], formula, &sample);
-        account->time_enabled += sample.times.enabled;
-        account->time_running += sample.times.running;
-        account->moved = account->moved || counted_any(&sample, formula);
+        times->time_enabled += sample.times.enabled;
+        times->time_running += sample.times.running;
+        times->moved = times->moved || counted_any(&sample, formula);
     }
 }
 
@@ -145,7 +145,7 @@ static void note_lost_time(struct slot *slot, uint64_t now)
         const struct tally *tally = &slot->tallies[i];
 
         if (slot->meter ? slot_feeds(slot, tally) && is_banked(slot, tally) : tally->wanted)
-            tally->event->account.time_enabled += now - slot->read_at;
+            tally->event->times.time_enabled += now - slot->read_at;
     }
     slot->read_at = now;
 }
@@ -186,7 +186,7 @@ int slot_read(struct slot *slot, uint64_t now)
 static void close_meter(struct slot *slot)
 {
     lease_end(slot);
-    choice_close(slot->meter);
+    engine_close(slot->meter);
     slot->meter = NULL;
     slot->open_count = 0;
     slot->outdated = slot->undoing = false;
@@ -230,11 +230,11 @@ static void install(struct slot *slot, struct meter *meter, const struct plan *p
 }
 
 int slot_open(struct slot *slot, const struct plan *plan, const struct policy *policy,
-              struct memo *memo)
+              struct packing_cache *cache)
 {
     lease_stop(slot);
     struct meter *fresh =
-        slot->error ? NULL : choice_take_over(slot->meter, &plan->request, policy);
+        slot->error ? NULL : engine_take_over(slot->meter, &plan->request, policy);
     int error = 0;
 
     if (fresh) {
@@ -242,7 +242,7 @@ int slot_open(struct slot *slot, const struct plan *plan, const struct policy *p
         close_meter(slot);
     } else {
         retire(slot);
-        error = choice_open(&plan->request, policy, memo, &fresh);
+        error = engine_open(&plan->request, policy, cache, &fresh);
     }
     if (!error)
         install(slot, fresh, plan);

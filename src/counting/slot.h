@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "counting/plan.h"
 #include "counting/tally.h"
-#include "engine/choice.h"
+#include "engine/open.h"
 
 struct slot {
     const struct pmu *pmu;
@@ -62,7 +62,7 @@ bool slot_fills(const struct slot *slot, const struct request *request, bool mul
 // Replaces the meter with one for the plan, whose events it must want. A failure leaves nothing
 // open.
 int slot_open(struct slot *slot, const struct plan *plan, const struct policy *policy,
-              struct memo *memo);
+              struct packing_cache *cache);
 // Banks what can be banked, closes everything and forgets any failure.
 void slot_clear(struct slot *slot);
 

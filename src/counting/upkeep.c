@@ -41,7 +41,7 @@ void counting_work(struct counting *counting)
         repair_due_slots(counting, deadline);
     if (counting->probe.cut_short)
         probe_catch_up(&counting->probe, &counting->catalog);
-    probe_rest(&counting->probe);
+    probe_release(&counting->probe);
     // The loop works before it answers, so a request that came in one stretch waits for the next.
     counting->unheard_from = was_busy_until(counting, now) ? counting->busy_from : now;
     counting->busy_from = now;
@@ -52,7 +52,7 @@ void counting_work(struct counting *counting)
 static bool counts_other_pmus(const struct counting *counting)
 {
     for (size_t i = 0; i < counting->slot_count; i++)
-        if (counting->slots[i]->meter && !pmu_takes_exclusions(counting->slots[i]->pmu))
+        if (counting->slots[i]->meter && !pmu_is_core_or_software(counting->slots[i]->pmu))
             return true;
     return false;
 }
@@ -85,5 +85,5 @@ void counting_attend(struct counting *counting)
     look_around(counting, now, deadline);
     if (counting->review_at <= now && !counting->wanted.pause.seconds)
         repair_review_slots(counting, deadline);
-    probe_rest(&counting->probe);
+    probe_release(&counting->probe);
 }

@@ -125,8 +125,8 @@ struct meter *meter_create_anchored(const struct request *request, const struct 
     struct meter *meter = allocate(request, NULL, old ? old->counter_count : 1);
     bool may_keep = old && site_equal(&old->request.site, &request->site);
 
-    assert(!request_has_hardware(request) && (!old || old->anchored));
-    meter->anchored = true;
+    assert(!request_has_hardware(request) && (!old || old->has_dummy_leader));
+    meter->has_dummy_leader = true;
     meter->held_until = old ? old->held_until : 0;
     meter->counters[counter_for(meter, meter->groups, &meter_dummy)].fd =
         old ? old->counters[0].fd : -1;
@@ -144,7 +144,7 @@ struct meter *meter_create_anchored(const struct request *request, const struct 
 
 void meter_destroy(struct meter *meter)
 {
-    squeeze_clear(&meter->squeeze);
+    blocked_group_clear(&meter->blocked);
     free(meter->request.entries);
     free(meter->counters);
     free(meter->unwanted);
@@ -215,15 +215,15 @@ bool meter_entry_starves(const struct meter *meter, size_t entry)
     return meter->rotation.groups && meter->groups[meter->placements[entry].group].estimate.starved;
 }
 
-void squeeze_set(struct squeeze *squeeze, const struct counter *counters, size_t size)
+void blocked_group_set(struct blocked_group *blocked, const struct counter *counters, size_t size)
 {
-    squeeze_clear(squeeze);
+    blocked_group_clear(blocked);
     if (size)
-        *squeeze = (struct squeeze){alloc_copy(counters, size, sizeof *counters), size};
+        *blocked = (struct blocked_group){alloc_copy(counters, size, sizeof *counters), size};
 }
 
-void squeeze_clear(struct squeeze *squeeze)
+void blocked_group_clear(struct blocked_group *blocked)
 {
-    free(squeeze->counters);
-    *squeeze = (struct squeeze){0};
+    free(blocked->counters);
+    *blocked = (struct blocked_group){0};
 }

@@ -32,7 +32,7 @@ struct placement {
 
 // A set of counters that an idle PMU would run at once, but that does not fit beside what others
 // hold. Once it does, they have let go. Zeroed, there is none.
-struct squeeze {
+struct blocked_group {
     struct counter *counters;
     size_t size;
 };
@@ -44,9 +44,9 @@ struct meter {
     struct counter *counters;
     struct group *groups;
     size_t counter_count, group_count;
-    bool anchored; // whether the first counter is a dummy that only leads the others
+    bool has_dummy_leader; // whether the first counter is a dummy that only leads the others
     struct rotation rotation;
-    struct squeeze squeeze; // why its groups are smaller than they could be
+    struct blocked_group blocked; // why its groups are smaller than they could be
 
     // By clock_now. Until then BPF may hold the counters, so that closing does not end them.
     uint64_t held_until;
@@ -84,5 +84,5 @@ void meter_advance(struct meter *meter);
 void meter_sample(const struct meter *meter, size_t entry, struct sample *sample);
 bool meter_entry_starves(const struct meter *meter, size_t entry);
 
-void squeeze_set(struct squeeze *squeeze, const struct counter *counters, size_t size);
-void squeeze_clear(struct squeeze *squeeze);
+void blocked_group_set(struct blocked_group *blocked, const struct counter *counters, size_t size);
+void blocked_group_clear(struct blocked_group *blocked);

@@ -16,7 +16,7 @@
 #include "base/log.h"
 #include "engine/engine.h"
 #include "engine/syscall.h"
-#include "events/library.h"
+#include "presets/libpapi.h"
 
 // CPUs on which a set had to be abandoned. They get no other, which bounds what is lost.
 static struct cpuset abandoned;
@@ -29,11 +29,11 @@ static int papi_domain(enum domain domain)
 
 static bool papi_usable(enum domain domain, struct text *why)
 {
-    if (library_component() < 0) {
-        library_explain(why);
+    if (libpapi_component() < 0) {
+        libpapi_explain(why);
         return false;
     }
-    int domains = PAPI_get_component_info(library_component())->available_domains;
+    int domains = PAPI_get_component_info(libpapi_component())->available_domains;
     if (papi_domain(domain) & ~domains) {
         text_add(why, "libpapi counts kernel mode only if root starts the agent");
         return false;
@@ -46,8 +46,8 @@ static bool papi_knows(const struct definition *definition)
     int code;
 
     for (size_t term = 0; term < definition->formula.terms; term++)
-        if (!definition->natives[term].spelling ||
-            PAPI_event_name_to_code(definition->natives[term].spelling, &code) != PAPI_OK)
+        if (!definition->natives[term].papi_name ||
+            PAPI_event_name_to_code(definition->natives[term].papi_name, &code) != PAPI_OK)
             return false;
     return true;
 }
@@ -81,10 +81,10 @@ static int attach(const struct meter *meter)
     int set = meter->event_set.handle;
     PAPI_option_t granularity = {.granularity = {.eventset = set, .granularity = PAPI_GRN_SYS}};
     PAPI_option_t cpu = {.cpu = {.eventset = set, .cpu_num = (unsigned)site->cpu}};
-    PAPI_option_t domain = {.domain = {.def_cidx = library_component(),
+    PAPI_option_t domain = {.domain = {.def_cidx = libpapi_component(),
                                        .eventset = set,
                                        .domain = papi_domain(site->domain)}};
-    int code = PAPI_assign_eventset_component(set, library_component());
+    int code = PAPI_assign_eventset_component(set, libpapi_component());
 
     if (code == PAPI_OK)
         code = PAPI_set_opt(PAPI_GRANUL, &granularity);
@@ -98,14 +98,14 @@ static int attach(const struct meter *meter)
 static int add_native(const struct meter *meter, const struct native *native)
 {
     const struct scope *scope = &native->encoding.scope;
-    struct text spelling = {0};
+    struct text papi_name = {0};
 
-    text_add(&spelling, "%s", native->spelling);
+    text_add(&papi_name, "%s", native->papi_name);
     if (meter->request.site.guests && encoding_is_hardware(&native->encoding) && !scope->guest &&
         !scope->no_guest)
-        text_add(&spelling, ":mg=1:mh=1");
-    int code = PAPI_add_named_event(meter->event_set.handle, text_string(&spelling));
-    text_free(&spelling);
+        text_add(&papi_name, ":mg=1:mh=1");
+    int code = PAPI_add_named_event(meter->event_set.handle, text_string(&papi_name));
+    text_free(&papi_name);
     return code;
 }
 

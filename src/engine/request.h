@@ -2,8 +2,8 @@
 // What to count on one PMU at one CPU.
 #pragma once
 
-#include "events/definition.h"
-#include "host/settings.h"
+#include "config/settings.h"
+#include "presets/definition.h"
 
 // Where counters are opened, and with which settings.
 struct site {

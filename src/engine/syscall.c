@@ -45,7 +45,7 @@ static int open_counter(const struct site *site, const struct encoding *encoding
         .enable_on_exec = leads,
     };
 
-    if (pmu_takes_exclusions(site->pmu))
+    if (pmu_is_core_or_software(site->pmu))
         exclude(&attr, &encoding->scope, site);
     if (role != ROLE_MEMBER && role != ROLE_STAND_IN)
         attr.read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;

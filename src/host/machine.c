@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "host/file.h"
+#include "base/file.h"
 
 struct known_topology {
     bool known;
@@ -98,7 +98,7 @@ static void consider_pmu(struct machine *machine, const char *name, bool take_co
 {
     struct pmu *known = find_pmu(machine, name), loaded;
 
-    if (known && (pmu_takes_exclusions(known) ||
+    if (known && (pmu_is_core_or_software(known) ||
                   file_read_number(-1, PMU_DIR "/%s/type", name) == (int)known->type))
         return;
     if (pmu_load(&loaded, name))

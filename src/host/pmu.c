@@ -6,8 +6,8 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/word.h"
-#include "host/file.h"
 #include "host/topology.h"
 
 // These give a record for each hit of something that has to be set up first.
@@ -78,7 +78,7 @@ void pmu_reload_cpus(struct pmu *pmu)
         cpuset_unite(&pmu->cpus, &online);
 }
 
-bool pmu_takes_exclusions(const struct pmu *pmu)
+bool pmu_is_core_or_software(const struct pmu *pmu)
 {
     return pmu->kind == PMU_SOFTWARE || pmu->kind == PMU_CORE;
 }

@@ -38,6 +38,6 @@ int pmu_load(struct pmu *pmu, const char *name);
 // Brings `cpus` up to date after CPUs came or went.
 void pmu_reload_cpus(struct pmu *pmu);
 // Whether its events can leave out modes and guests. The others refuse every exclusion.
-bool pmu_takes_exclusions(const struct pmu *pmu);
+bool pmu_is_core_or_software(const struct pmu *pmu);
 // Whether it is `family` itself, or one of family_0, family_1 and so on.
 bool pmu_in_family(const struct pmu *pmu, const char *family);

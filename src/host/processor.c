@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
-#include "host/file.h"
+#include "base/file.h"
 
 #define DEVICE_TREE "/sys/firmware/devicetree/base"
 

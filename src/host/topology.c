@@ -5,8 +5,8 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "base/file.h"
 #include "base/word.h"
-#include "host/file.h"
 
 #define CPU_DIR SYSTEM_DIR "/cpu/cpu%d"
 

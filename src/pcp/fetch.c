@@ -160,7 +160,7 @@ int fetch_metrics(int count, pmID *pmids, pmdaResult **result, pmdaExt *pmda)
     pmValueSet **sets = agent.result->vset;
     for (int i = 0; i < count; i++)
         sets[i] = answer(pmids[i], walk_begin(pmids[i], pmda->e_prof));
-    probe_rest(&counting->probe);
+    probe_release(&counting->probe);
     agent.result->numpmid = count;
     *result = agent.result;
     return 0;

@@ -2,9 +2,9 @@
 #include "pcp/help.h"
 
 #include "base/alloc.h"
-#include "events/library.h"
 #include "pcp/agent.h"
 #include "pcp/metrics.h"
+#include "presets/libpapi.h"
 
 static const struct {
     const char *subject, *line, *text;
@@ -52,7 +52,7 @@ static void describe_event(const struct metric *metric, struct event *event, boo
     bool is_preset = event->kind == EVENT_PRESET;
 
     if (is_preset)
-        library_describe((int)event->id, out);
+        libpapi_describe((int)event->id, out);
     else
         text_add(out, "%s", portable_numbered(event->id)->description);
     text_add(out, ", %s", place_of(metric, event));
@@ -68,7 +68,7 @@ static void describe_event(const struct metric *metric, struct event *event, boo
              "On this machine: ",
              is_preset ? "" : "papi.", event->name);
     probe_describe(probe, event, out);
-    probe_rest(probe);
+    probe_release(probe);
 }
 
 int help_text(int identifier, int type, char **text, __attribute__((unused)) pmdaExt *pmda)

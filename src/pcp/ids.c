@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "pcp/ids.h"
 
+#include "base/search_tree.h"
 #include "base/word.h"
-#include "cgroups/tree.h"
 
 enum { NO_ID = -1 };
 
@@ -21,7 +21,7 @@ static int compare_ids(const void *a, const void *b)
 
 static const pmdaInstid *holder_of(void *const *taken, int id)
 {
-    return tree_find(taken, &(pmdaInstid){id, NULL}, compare_ids);
+    return search_tree_find(taken, &(pmdaInstid){id, NULL}, compare_ids);
 }
 
 static int earlier_id(void *const *taken, const char *name, unsigned rehashes)
@@ -41,7 +41,7 @@ static void give_free_id(void **taken, pmdaInstid *instance, unsigned *rehashes)
 
     while (holder_of(taken, instance->i_inst = hash_of(instance->i_name, attempt)))
         attempt++;
-    tree_add(taken, instance, compare_ids);
+    search_tree_add(taken, instance, compare_ids);
     if (attempt > *rehashes)
         *rehashes = attempt;
 }
@@ -55,7 +55,7 @@ void ids_assign(pmdaIndom *indom, const pmdaIndom *before, unsigned *rehashes)
     void *taken = NULL;
 
     for (int i = 0; i < before->it_numinst; i++)
-        tree_add(&taken, &before->it_set[i], compare_ids);
+        search_tree_add(&taken, &before->it_set[i], compare_ids);
     for (int i = 0; i < indom->it_numinst; i++) {
         pmdaInstid *instance = &indom->it_set[i];
 

@@ -3,8 +3,8 @@
 
 #include "base/alloc.h"
 #include "cgroups/roster.h"
-#include "counting/shares.h"
 #include "pcp/ids.h"
+#include "percgroup/percgroup.h"
 
 // In the domain of events a preset's id is its number, and the others' ids start here.
 static const unsigned first_ids[] = {
@@ -127,7 +127,7 @@ static void list_events(struct instances *instances, const struct counting *coun
     for (size_t i = 0; i < COUNT_OF(serials); i++)
         empty(instances, serials[i]);
     for (size_t i = 0; i < counting->wanted.count; i++) {
-        struct event *event = counting->wanted.wishes[i].event;
+        struct event *event = counting->wanted.events[i].event;
 
         add(instances, INDOM_EVENT, event, WHOLE_MACHINE);
         if (event->kind == EVENT_NATIVE)
@@ -147,7 +147,7 @@ static void add_cgroups(struct instances *instances, int serial, struct event *e
 
 static void list_cgroups(struct instances *instances, const struct counting *counting, int serial)
 {
-    const struct roster *roster = shares_roster(counting);
+    const struct roster *roster = percgroup_roster(counting);
     pmdaIndom *indom = &instances->indoms[serial], before = *indom;
 
     *indom = (pmdaIndom){.it_indom = before.it_indom};
@@ -156,9 +156,9 @@ static void list_cgroups(struct instances *instances, const struct counting *cou
         add_cgroups(instances, serial, NULL, roster);
     for (size_t i = 0; roster->count && serial == INDOM_NATIVE_CGROUP && i < counting->wanted.count;
          i++) {
-        struct event *event = counting->wanted.wishes[i].event;
+        struct event *event = counting->wanted.events[i].event;
 
-        if (event->kind == EVENT_NATIVE && shares_apply_to(counting, event))
+        if (event->kind == EVENT_NATIVE && percgroup_apply_to(counting, event))
             add_cgroups(instances, serial, event, roster);
     }
     ids_assign(indom, &before, &instances->rehashes);
@@ -176,7 +176,7 @@ void instances_refresh(struct instances *instances, struct counting *counting)
 {
     bool machine_changed = instances->machine_revision != counting->machine->revision;
     bool events_changed = machine_changed || instances->counting_revision != counting->revision;
-    bool roster_changed = instances->roster_revision != shares_roster(counting)->revision;
+    bool roster_changed = instances->roster_revision != percgroup_roster(counting)->revision;
 
     if (machine_changed)
         list_machine(instances, counting->machine);
@@ -186,7 +186,7 @@ void instances_refresh(struct instances *instances, struct counting *counting)
         list_cgroups(instances, counting, INDOM_CGROUP);
     if (roster_changed || events_changed)
         list_cgroups(instances, counting, INDOM_NATIVE_CGROUP);
-    instances->roster_revision = shares_roster(counting)->revision;
+    instances->roster_revision = percgroup_roster(counting)->revision;
     instances->machine_revision = counting->machine->revision;
     instances->counting_revision = counting->revision;
 }

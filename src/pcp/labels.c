@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "pcp/labels.h"
 
-#include "cgroups/naming.h"
+#include "cgroups/names.h"
 #include "cgroups/roster.h"
 #include "pcp/agent.h"
 
@@ -33,7 +33,7 @@ int labels_of_instance(pmInDom indom, unsigned instance, pmLabelSet **labels)
     }
     add_number(&json, "socket", subject->place.socket);
     if (subject->cgroup)
-        naming_labels(&json, subject->cgroup->path, subject->cgroup->name);
+        cgroup_labels(&json, subject->cgroup->path, subject->cgroup->name);
     int count = json.length ? pmdaAddLabels(labels, "{%s}", text_string(&json)) : 0;
     text_free(&json);
     return count;

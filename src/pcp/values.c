@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "pcp/values.h"
 
-#include "counting/shares.h"
 #include "counting/totals.h"
-#include "events/library.h"
 #include "pcp/agent.h"
-#include "service/report.h"
+#include "percgroup/percgroup.h"
+#include "presets/libpapi.h"
+#include "service/status.h"
 
 // For the getters of metrics that have no instances.
 #define NO_SUBJECT __attribute__((unused)) struct subject subject
@@ -35,17 +35,17 @@ bool value_count(struct subject subject, struct value *value)
 
 bool value_share(struct subject subject, struct value *value)
 {
-    return shares_count(counting(), subject.event, subject.cgroup, &value->number);
+    return percgroup_count(counting(), subject.event, subject.cgroup, &value->number);
 }
 
 bool value_cgroup_time(struct subject subject, struct value *value)
 {
-    return shares_time(counting(), subject.cgroup, &value->number);
+    return percgroup_time(counting(), subject.cgroup, &value->number);
 }
 
 bool value_cgroup_ended(struct subject subject, struct value *value)
 {
-    return give_number(value, shares_ended(counting(), subject.cgroup));
+    return give_number(value, percgroup_ended(counting(), subject.cgroup));
 }
 
 bool value_patterns(NO_SUBJECT, struct value *value)
@@ -77,7 +77,7 @@ bool value_guests(NO_SUBJECT, struct value *value)
 
 bool value_status(NO_SUBJECT, struct value *value)
 {
-    report_status(agent.service, value->string);
+    status_line(agent.service, value->string);
     return true;
 }
 
@@ -93,7 +93,7 @@ bool value_domain(NO_SUBJECT, struct value *value)
 
 bool value_pause(NO_SUBJECT, struct value *value)
 {
-    return give_number(value, report_pause_left(agent.service));
+    return give_number(value, status_pause_left(agent.service));
 }
 
 bool value_error(NO_SUBJECT, struct value *value)
@@ -103,7 +103,7 @@ bool value_error(NO_SUBJECT, struct value *value)
 
 bool value_state(NO_SUBJECT, struct value *value)
 {
-    return give_number(value, report_state(agent.service));
+    return give_number(value, status_state(agent.service));
 }
 
 // 0 would claim that there is no PMU, so an agent that may not look gives no value.
@@ -116,19 +116,19 @@ bool value_counters(NO_SUBJECT, struct value *value)
 
 bool value_version(NO_SUBJECT, struct value *value)
 {
-    library_version(value->string);
+    libpapi_version(value->string);
     return true;
 }
 
 bool value_presets(NO_SUBJECT, struct value *value)
 {
-    return report_presets(agent.service, value->string);
+    return status_presets(agent.service, value->string);
 }
 
 bool value_diagnosis(NO_SUBJECT, struct value *value)
 {
-    report_limits(agent.service, " | ", value->string);
-    report_faults(agent.service, " | ", value->string);
+    status_limits(agent.service, " | ", value->string);
+    status_faults(agent.service, " | ", value->string);
     return true;
 }
 
@@ -152,12 +152,12 @@ bool value_cpus(struct subject subject, struct value *value)
 
 bool value_time_enabled(struct subject subject, struct value *value)
 {
-    return give_number(value, subject.event->account.time_enabled);
+    return give_number(value, subject.event->times.time_enabled);
 }
 
 bool value_time_running(struct subject subject, struct value *value)
 {
-    return give_number(value, subject.event->account.time_running);
+    return give_number(value, subject.event->times.time_running);
 }
 
 bool value_definition(struct subject subject, struct value *value)

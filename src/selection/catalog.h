@@ -2,10 +2,10 @@
 // The events that the agent knows: every preset and portable event, and each native in use.
 #pragma once
 
-#include "events/definition.h"
-#include "events/portable.h"
-#include "events/presets.h"
-#include "host/state.h"
+#include "config/state.h"
+#include "presets/definition.h"
+#include "presets/portable.h"
+#include "presets/presets.h"
 
 enum event_kind { EVENT_PRESET, EVENT_PORTABLE, EVENT_NATIVE };
 
@@ -20,7 +20,7 @@ struct support {
 };
 
 // What counting keeps of an event for the whole machine. A reset leaves it alone.
-struct account {
+struct event_times {
     uint64_t time_enabled, time_running; // summed over its slots
     bool moved;                          // whether it has ever counted anything
     size_t position;                     // of its tally, in the slot that was last searched
@@ -37,7 +37,7 @@ struct event {
     // The probe fills these in when it is first asked, and when PMUs have appeared.
     struct support *supports;
     size_t support_count, pmus_seen;
-    struct account account;
+    struct event_times times;
     struct shares *shares; // its totals by cgroup, in one block; NULL if it has none
 };
 

@@ -6,8 +6,8 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "engine/cause.h"
 #include "engine/engine.h"
+#include "engine/errors.h"
 #include "engine/syscall.h"
 
 // A verdict beside 0, NO_CPU and the kernel's own errors.
@@ -20,7 +20,7 @@ void probe_open(struct probe *probe, const struct machine *machine, enum engine_
         probe->counters[core] = NO_CPU;
 }
 
-void probe_rest(struct probe *probe)
+void probe_release(struct probe *probe)
 {
     trial_release(&probe->reservation);
 }
@@ -196,9 +196,9 @@ static void explain(struct probe *probe, const struct event *event, struct suppo
     if (verdict == NO_ENGINE)
         engine_lacking(probe, support->definition, why);
     else if (counters == 0)
-        cause_no_pmu(why);
+        explain_no_pmu(why);
     else if (!is_refusal(verdict) || counters < 0)
-        cause_of_error(is_refusal(verdict) ? counters : verdict, why);
+        explain_error(is_refusal(verdict) ? counters : verdict, why);
     else if (support)
         explain_refusal(support->definition, why);
     else
@@ -243,7 +243,7 @@ int probe_check(struct probe *probe, struct event *event, const struct cpuset *c
     }
     if (worst == NO_CPU || (!core && needs_core(event))) {
         if (why)
-            cause_of_error(NO_CPU, why);
+            explain_error(NO_CPU, why);
         return PROBE_UNTOLD;
     }
     if (why)

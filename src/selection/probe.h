@@ -21,7 +21,7 @@ struct probe {
 
 void probe_open(struct probe *probe, const struct machine *machine, enum engine_choice engine);
 // Ends a batch of trials. Until then the PMU stays set up, which can take 100 ms each time.
-void probe_rest(struct probe *probe);
+void probe_release(struct probe *probe);
 // Lets what the kernel refused more than `age` nanoseconds ago be tried again.
 void probe_doubt(struct probe *probe, uint64_t age);
 // Forgets every verdict, since they depend on the engine.

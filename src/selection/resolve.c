@@ -7,11 +7,11 @@
 
 #include "base/alloc.h"
 #include "base/word.h"
-#include "events/modifiers.h"
-#include "events/search.h"
-#include "events/spelling.h"
-#include "events/sysfs.h"
-#include "events/topics.h"
+#include "names/lookup.h"
+#include "names/modifiers.h"
+#include "names/suggest.h"
+#include "names/sysfs.h"
+#include "selection/named_sets.h"
 #include "selection/wanted.h"
 
 // One item, while its names are looked up.
@@ -43,7 +43,7 @@ static int add_event(struct resolver *resolver, const char *name)
         add(resolver, resolver->catalog->events[preset]);
         return 0;
     }
-    int count = search_natives(probe->machine, name, probe->deadline, found, resolver->why);
+    int count = lookup_natives(probe->machine, name, probe->deadline, found, resolver->why);
     for (int i = 0; i < count; i++)
         add(resolver, catalog_native(resolver->catalog, found[i]));
     return count < 0 ? count : 0;
@@ -57,12 +57,12 @@ static const struct portable *portable_named(const char *name)
     return NULL;
 }
 
-static int add_topic(struct resolver *resolver, const struct topic *topic)
+static int add_topic(struct resolver *resolver, const struct named_set *named_set)
 {
     struct span span;
     int error = 0;
 
-    for (const char *cursor = topic->members; !error && selection_next(&cursor, &span);) {
+    for (const char *cursor = named_set->members; !error && selection_next(&cursor, &span);) {
         char *member = alloc_span(span.start, span.length);
         const struct portable *portable = portable_named(member);
 
@@ -76,7 +76,7 @@ static int add_topic(struct resolver *resolver, const struct topic *topic)
 }
 
 // Only a portable event's full name selects it: topdown.slots alone is one of Intel's natives.
-static const struct topic *topic_of_metric(const char *name)
+static const struct named_set *topic_of_metric(const char *name)
 {
     static const char *const prefixes[] = {"papi.percpu.", "papi.persocket.", "papi.percgroup.",
                                            "papi."};
@@ -85,9 +85,9 @@ static const struct topic *topic_of_metric(const char *name)
     for (size_t i = 0; !rest && i < COUNT_OF(prefixes); i++)
         rest = word_after(name, prefixes[i]);
     const struct portable *portable = rest ? portable_named(rest) : NULL;
-    for (size_t i = 0; portable && i < topic_count; i++)
-        if (strstr(topics[i].members, portable->name))
-            return &topics[i];
+    for (size_t i = 0; portable && i < named_set_count; i++)
+        if (strstr(named_sets[i].members, portable->name))
+            return &named_sets[i];
     return NULL;
 }
 
@@ -98,19 +98,20 @@ static bool is_everything(const char *name)
 
 static int add_name(struct resolver *resolver, const char *name)
 {
-    const char *topic_name = word_after(name, TOPIC_PREFIX);
-    const struct topic *topic = topic_name ? topic_find(topic_name) : topic_of_metric(name);
+    const char *topic_name = word_after(name, NAMED_SET_PREFIX);
+    const struct named_set *named_set =
+        topic_name ? named_set_find(topic_name) : topic_of_metric(name);
     struct resolved *resolved = resolver->resolved;
 
     resolved->everything = is_everything(name);
-    resolved->some_enough = resolved->everything || topic;
+    resolved->some_enough = resolved->everything || named_set;
     for (int preset = 0; resolved->everything && preset < PRESET_COUNT; preset++)
         add(resolver, resolver->catalog->events[preset]);
     if (resolved->everything)
         return 0;
-    if (topic)
-        return add_topic(resolver, topic);
-    return topic_name ? spelling_unknown_topic(topic_name, resolver->why)
+    if (named_set)
+        return add_topic(resolver, named_set);
+    return topic_name ? suggest_unknown_named_set(topic_name, resolver->why)
                       : add_event(resolver, name);
 }
 
@@ -125,7 +126,7 @@ static int add_member(struct resolver *resolver, struct span span, const char *l
         return error;
     if (item.has_cpus)
         return text_fail(resolver->why, -EINVAL, "put the @ after the braces");
-    if (is_everything(item.name) || word_after(item.name, TOPIC_PREFIX) ||
+    if (is_everything(item.name) || word_after(item.name, NAMED_SET_PREFIX) ||
         topic_of_metric(item.name))
         return text_fail(resolver->why, -EINVAL, "braces hold single events; put it outside them");
     text_add(&name, "%s", item.name);

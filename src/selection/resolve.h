@@ -2,8 +2,8 @@
 // From one item of a selection to the events and the CPUs that it names.
 #pragma once
 
-#include "events/selection.h"
 #include "selection/probe.h"
+#include "selection/syntax.h"
 
 struct resolved {
     struct event **events;

@@ -6,14 +6,14 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "events/selection.h"
-#include "events/topics.h"
+#include "selection/named_sets.h"
+#include "selection/syntax.h"
 
 struct wanted wanted_copy(const struct wanted *wanted)
 {
     struct wanted copy = *wanted;
 
-    copy.wishes = alloc_copy(wanted->wishes, wanted->count, sizeof *copy.wishes);
+    copy.events = alloc_copy(wanted->events, wanted->count, sizeof *copy.events);
     copy.skipped = alloc_copy(wanted->skipped, wanted->skipped_count, sizeof *copy.skipped);
     for (size_t i = 0; i < wanted->skipped_count; i++) {
         copy.skipped[i].item = alloc_string(wanted->skipped[i].item);
@@ -29,7 +29,7 @@ void wanted_free(struct wanted *wanted)
         wanted_unskip(wanted, wanted->skipped_count - 1);
     free(wanted->cgroups);
     free(wanted->skipped);
-    free(wanted->wishes);
+    free(wanted->events);
     *wanted = (struct wanted){0};
 }
 
@@ -37,26 +37,26 @@ static size_t position(const struct wanted *wanted, const struct event *event)
 {
     size_t i = 0;
 
-    while (i < wanted->count && wanted->wishes[i].event != event)
+    while (i < wanted->count && wanted->events[i].event != event)
         i++;
     return i;
 }
 
-const struct wish *wanted_find(const struct wanted *wanted, const struct event *event)
+const struct selected_event *wanted_find(const struct wanted *wanted, const struct event *event)
 {
     size_t i = position(wanted, event);
 
-    return i < wanted->count ? &wanted->wishes[i] : NULL;
+    return i < wanted->count ? &wanted->events[i] : NULL;
 }
 
 bool wanted_covers(const struct wanted *wanted, const struct event *event,
                    const struct cpuset *cpus)
 {
-    const struct wish *wish = wanted_find(wanted, event);
+    const struct selected_event *selected = wanted_find(wanted, event);
     struct cpuset missing = *cpus;
 
-    if (wish)
-        cpuset_subtract(&missing, &wish->cpus);
+    if (selected)
+        cpuset_subtract(&missing, &selected->cpus);
     return cpuset_empty(&missing);
 }
 
@@ -66,30 +66,31 @@ bool wanted_add(struct wanted *wanted, struct event *event, const struct cpuset 
 
     assert(!cpuset_empty(cpus));
     if (i == wanted->count) {
-        wanted->wishes = alloc_resize(wanted->wishes, ++wanted->count, sizeof *wanted->wishes);
-        wanted->wishes[i] = (struct wish){.event = event};
+        wanted->events = alloc_resize(wanted->events, ++wanted->count, sizeof *wanted->events);
+        wanted->events[i] = (struct selected_event){.event = event};
     }
-    struct cpuset before = wanted->wishes[i].cpus;
-    cpuset_unite(&wanted->wishes[i].cpus, cpus);
-    return !cpuset_equal(&before, &wanted->wishes[i].cpus);
+    struct cpuset before = wanted->events[i].cpus;
+    cpuset_unite(&wanted->events[i].cpus, cpus);
+    return !cpuset_equal(&before, &wanted->events[i].cpus);
 }
 
-static bool has_partner(const struct wanted *wanted, const struct wish *wish)
+static bool has_partner(const struct wanted *wanted, const struct selected_event *selected)
 {
     struct cpuset shared = {0};
 
-    for (const struct wish *other = wanted->wishes; other < wanted->wishes + wanted->count; other++)
-        if (other != wish && other->bundle == wish->bundle)
+    for (const struct selected_event *other = wanted->events;
+         other < wanted->events + wanted->count; other++)
+        if (other != selected && other->bundle == selected->bundle)
             cpuset_unite(&shared, &other->cpus);
-    cpuset_intersect(&shared, &wish->cpus);
+    cpuset_intersect(&shared, &selected->cpus);
     return !cpuset_empty(&shared);
 }
 
 static void release_loners(struct wanted *wanted, unsigned bundle)
 {
     for (size_t i = 0; bundle && i < wanted->count; i++)
-        if (wanted->wishes[i].bundle == bundle && !has_partner(wanted, &wanted->wishes[i]))
-            wanted->wishes[i].bundle = 0;
+        if (wanted->events[i].bundle == bundle && !has_partner(wanted, &wanted->events[i]))
+            wanted->events[i].bundle = 0;
 }
 
 void wanted_remove(struct wanted *wanted, const struct event *event, const struct cpuset *cpus)
@@ -98,11 +99,11 @@ void wanted_remove(struct wanted *wanted, const struct event *event, const struc
 
     if (i == wanted->count)
         return;
-    struct wish *wish = &wanted->wishes[i];
-    unsigned bundle = wish->bundle;
-    cpuset_subtract(&wish->cpus, cpus);
-    if (cpuset_empty(&wish->cpus))
-        memmove(wish, wish + 1, (--wanted->count - i) * sizeof *wish);
+    struct selected_event *selected = &wanted->events[i];
+    unsigned bundle = selected->bundle;
+    cpuset_subtract(&selected->cpus, cpus);
+    if (cpuset_empty(&selected->cpus))
+        memmove(selected, selected + 1, (--wanted->count - i) * sizeof *selected);
     release_loners(wanted, bundle);
 }
 
@@ -111,20 +112,20 @@ static unsigned unused_bundle(const struct wanted *wanted)
     unsigned highest = 0;
 
     for (size_t i = 0; i < wanted->count; i++)
-        if (wanted->wishes[i].bundle > highest)
-            highest = wanted->wishes[i].bundle;
+        if (wanted->events[i].bundle > highest)
+            highest = wanted->events[i].bundle;
     return highest + 1;
 }
 
 // Moves the wish into the bundle, with all the others of the bundle that it was in.
-static void join(struct wanted *wanted, struct wish *wish, unsigned bundle)
+static void join(struct wanted *wanted, struct selected_event *selected, unsigned bundle)
 {
-    unsigned old = wish->bundle;
+    unsigned old = selected->bundle;
 
-    wish->bundle = bundle;
+    selected->bundle = bundle;
     for (size_t i = 0; old && i < wanted->count; i++)
-        if (wanted->wishes[i].bundle == old)
-            wanted->wishes[i].bundle = bundle;
+        if (wanted->events[i].bundle == old)
+            wanted->events[i].bundle = bundle;
 }
 
 bool wanted_bundle(struct wanted *wanted, struct event *const *events, size_t count)
@@ -133,8 +134,8 @@ bool wanted_bundle(struct wanted *wanted, struct event *const *events, size_t co
 
     for (size_t i = 1; i < count; i++) {
         assert(wanted_find(wanted, events[0]) && wanted_find(wanted, events[i]));
-        struct wish *first = &wanted->wishes[position(wanted, events[0])];
-        struct wish *other = &wanted->wishes[position(wanted, events[i])];
+        struct selected_event *first = &wanted->events[position(wanted, events[0])];
+        struct selected_event *other = &wanted->events[position(wanted, events[i])];
 
         if (other == first || (first->bundle && other->bundle == first->bundle))
             continue;
@@ -151,7 +152,7 @@ size_t wanted_natives(const struct wanted *wanted)
     size_t natives = 0;
 
     for (size_t i = 0; i < wanted->count; i++)
-        natives += wanted->wishes[i].event->kind == EVENT_NATIVE;
+        natives += wanted->events[i].event->kind == EVENT_NATIVE;
     return natives;
 }
 
@@ -170,12 +171,13 @@ static struct cpuset format_members(const struct wanted *wanted, unsigned bundle
     size_t members = 0;
 
     memset(&alike, 0xff, sizeof alike);
-    for (const struct wish *wish = wanted->wishes; wish < wanted->wishes + wanted->count; wish++) {
-        if (wish->bundle == bundle && cpuset_has(&wish->cpus, cpu)) {
-            text_add(&names, "%s%s", members++ ? "," : "{", wish->event->name);
-            cpuset_intersect(&alike, &wish->cpus);
-        } else if (wish->bundle == bundle) {
-            cpuset_subtract(&alike, &wish->cpus);
+    for (const struct selected_event *selected = wanted->events;
+         selected < wanted->events + wanted->count; selected++) {
+        if (selected->bundle == bundle && cpuset_has(&selected->cpus, cpu)) {
+            text_add(&names, "%s%s", members++ ? "," : "{", selected->event->name);
+            cpuset_intersect(&alike, &selected->cpus);
+        } else if (selected->bundle == bundle) {
+            cpuset_subtract(&alike, &selected->cpus);
         }
     }
     if (members > 1)
@@ -190,15 +192,15 @@ static struct cpuset format_members(const struct wanted *wanted, unsigned bundle
 static void format_bundle(const struct wanted *wanted, size_t member,
                           const struct cpuset *everywhere, struct text *out)
 {
-    unsigned bundle = wanted->wishes[member].bundle;
+    unsigned bundle = wanted->events[member].bundle;
     struct cpuset left = {0};
 
     for (size_t i = 0; i < wanted->count; i++) {
-        if (wanted->wishes[i].bundle != bundle)
+        if (wanted->events[i].bundle != bundle)
             continue;
         if (i < member)
             return;
-        cpuset_unite(&left, &wanted->wishes[i].cpus);
+        cpuset_unite(&left, &wanted->events[i].cpus);
     }
     cpuset_for_each (cpu, &left) {
         struct cpuset done = format_members(wanted, bundle, cpu, everywhere, out);
@@ -207,11 +209,11 @@ static void format_bundle(const struct wanted *wanted, size_t member,
     }
 }
 
-static const struct topic *topic_of(const struct event *event)
+static const struct named_set *topic_of(const struct event *event)
 {
-    for (size_t i = 0; event->kind == EVENT_PORTABLE && i < topic_count; i++)
-        if (strstr(topics[i].members, event->name))
-            return &topics[i];
+    for (size_t i = 0; event->kind == EVENT_PORTABLE && i < named_set_count; i++)
+        if (strstr(named_sets[i].members, event->name))
+            return &named_sets[i];
     return NULL;
 }
 
@@ -219,19 +221,19 @@ static const struct topic *topic_of(const struct event *event)
 static void format_topic(const struct wanted *wanted, size_t member,
                          const struct cpuset *everywhere, struct text *out)
 {
-    const struct topic *topic = topic_of(wanted->wishes[member].event);
+    const struct named_set *named_set = topic_of(wanted->events[member].event);
     struct cpuset cpus = {0};
     struct text name = {0};
 
-    assert(topic);
+    assert(named_set);
     for (size_t i = 0; i < wanted->count; i++) {
-        if (topic_of(wanted->wishes[i].event) != topic)
+        if (topic_of(wanted->events[i].event) != named_set)
             continue;
         if (i < member)
             return;
-        cpuset_unite(&cpus, &wanted->wishes[i].cpus);
+        cpuset_unite(&cpus, &wanted->events[i].cpus);
     }
-    text_add(&name, TOPIC_PREFIX "%s", topic->name);
+    text_add(&name, NAMED_SET_PREFIX "%s", named_set->name);
     format_item(text_string(&name), &cpus, everywhere, out);
     text_free(&name);
 }
@@ -239,14 +241,14 @@ static void format_topic(const struct wanted *wanted, size_t member,
 void wanted_format(const struct wanted *wanted, const struct cpuset *everywhere, struct text *out)
 {
     for (size_t i = 0; i < wanted->count; i++) {
-        const struct wish *wish = &wanted->wishes[i];
+        const struct selected_event *selected = &wanted->events[i];
 
-        if (wish->bundle)
+        if (selected->bundle)
             format_bundle(wanted, i, everywhere, out);
-        else if (wish->event->kind == EVENT_PORTABLE)
+        else if (selected->event->kind == EVENT_PORTABLE)
             format_topic(wanted, i, everywhere, out);
         else
-            format_item(wish->event->name, &wish->cpus, everywhere, out);
+            format_item(selected->event->name, &selected->cpus, everywhere, out);
     }
 }
 

@@ -5,12 +5,12 @@
 #include "base/cpuset.h"
 #include "selection/catalog.h"
 
-enum { NATIVES_MAX = 256, WISHES_MAX = FIXED_EVENTS + NATIVES_MAX };
+enum { NATIVES_MAX = 256, SELECTED_MAX = FIXED_EVENTS + NATIVES_MAX };
 // The most events in one pair of braces.
 enum { BUNDLE_MAX = 64 };
 
 // There is at most one for each event.
-struct wish {
+struct selected_event {
     struct event *event;
     struct cpuset cpus; // never empty
     unsigned bundle;    // those with the same number must be on the counters together; 0 for none
@@ -38,7 +38,7 @@ struct pause {
 };
 
 struct wanted {
-    struct wish *wishes;
+    struct selected_event *events;
     size_t count;
     struct skipped *skipped;
     size_t skipped_count;
@@ -54,7 +54,7 @@ struct wanted {
 struct wanted wanted_copy(const struct wanted *wanted);
 void wanted_free(struct wanted *wanted);
 // NULL if the event is not selected.
-const struct wish *wanted_find(const struct wanted *wanted, const struct event *event);
+const struct selected_event *wanted_find(const struct wanted *wanted, const struct event *event);
 // Whether the event is selected on all of those CPUs.
 bool wanted_covers(const struct wanted *wanted, const struct event *event,
                    const struct cpuset *cpus);

@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "base/word.h"
 #include "cgroups/patterns.h"
-#include "counting/shares.h"
+#include "percgroup/percgroup.h"
 #include "selection/resolve.h"
 #include "service/limits.h"
 
@@ -47,9 +47,9 @@ void change_end(struct change *change)
     wanted_free(&change->draft);
     wanted_free(&change->disabled);
     wanted_free(&change->resets);
-    text_free(&change->demand);
+    text_free(&change->blamed_item);
     catalog_prune(&change->counting->catalog);
-    probe_rest(&change->counting->probe);
+    probe_release(&change->counting->probe);
     change->counting->probe.deadline = change->probe_deadline;
 }
 
@@ -104,8 +104,8 @@ static int enable_item(struct change *change, struct span span, struct text *why
     if (!error)
         error = resolve_countable(&change->counting->probe, &resolved, why);
     if (!error && add_resolved(&change->draft, &resolved)) {
-        text_cut(&change->demand, 0);
-        text_add_escaped(&change->demand, span.start, span.length);
+        text_cut(&change->blamed_item, 0);
+        text_add_escaped(&change->blamed_item, span.start, span.length);
     }
     resolve_free(&resolved);
     if (error)
@@ -228,8 +228,8 @@ int change_reset(struct change *change, const char *selection, struct text *why)
 // Notes a setting for which the counters are opened anew, which may fail.
 static void demand_setting(struct change *change, const char *setting, const char *value)
 {
-    if (!change->demand.length)
-        text_add(&change->demand, "%s %s", setting, value);
+    if (!change->blamed_item.length)
+        text_add(&change->blamed_item, "%s %s", setting, value);
 }
 
 int change_multiplex(struct change *change, const char *value, struct text *why)
@@ -271,7 +271,7 @@ int change_cgroups(struct change *change, const char *patterns, struct text *why
     int error = patterns_clean(patterns, &clean, why);
 
     if (!error && clean.length)
-        error = shares_usable(change->counting, why);
+        error = percgroup_usable(change->counting, why);
     change->edits = true;
     wanted_set_cgroups(&change->draft, clean.bytes);
     text_free(&clean);
@@ -376,20 +376,20 @@ static int apply(struct change *change, struct text *why)
     struct counting *counting = change->counting;
     uint64_t deadline = change->draft.pause.seconds ? NEVER : change->deadline;
     struct wanted previous = counting_swap(counting, change->draft);
-    struct setback setback = {0};
+    struct open_failure failure = {0};
 
     change->draft = (struct wanted){0};
     if (change->kind == CHANGE_STORE)
-        counting_apply(counting, deadline, change->demand.length ? &setback : NULL);
-    if (!setback.error) {
+        counting_apply(counting, deadline, change->blamed_item.length ? &failure : NULL);
+    if (!failure.error) {
         wanted_free(&previous);
         return 0;
     }
     change->draft = counting_swap(counting, previous);
-    limits_explain(counting, &change->draft, setback, why);
+    limits_explain(counting, &change->draft, failure, why);
     counting_undo(counting);
     catalog_disown(&counting->catalog, change->event_count, change->id_count);
-    return setback.error;
+    return failure.error;
 }
 
 static int validate_and_apply(struct change *change, struct text *why)
@@ -397,8 +397,8 @@ static int validate_and_apply(struct change *change, struct text *why)
     size_t before = why->length;
     int error = check_length(change, why);
 
-    if (!error && change->demand.length) {
-        text_add(why, "%s: ", text_string(&change->demand));
+    if (!error && change->blamed_item.length) {
+        text_add(why, "%s: ", text_string(&change->blamed_item));
         error = limits_check(change->counting, &change->draft, why);
     }
     if (!error)
@@ -410,7 +410,7 @@ static int validate_and_apply(struct change *change, struct text *why)
 
 int change_commit(struct change *change, struct text *why)
 {
-    assert(change->edits || !change->demand.length);
+    assert(change->edits || !change->blamed_item.length);
     int error = change->edits ? validate_and_apply(change, why) : 0;
 
     if (!error)
@@ -423,7 +423,7 @@ void change_commit_surely(struct change *change)
 {
     struct text ignored = {0};
 
-    assert(!change->demand.length && !change->resets.count);
+    assert(!change->blamed_item.length && !change->resets.count);
     apply(change, &ignored);
     change_end(change);
 }

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "counting/counting.h"
-#include "events/selection.h"
+#include "selection/syntax.h"
 
 // Who waits for the change. It sets how long that may take, as pmcd drops an agent after 5 s.
 enum change_kind {
@@ -21,11 +21,11 @@ struct change {
     uint64_t deadline; // by clock_now. What is not done by then is left for later, or refused
 
     struct wanted draft;
-    struct wanted disabled; // only its wishes: what the change has named to disable
-    struct wanted resets;   // only its wishes: the totals to zero
-    struct text demand;     // the last item that asks more of the machine; empty if none does
-    bool edits;             // whether it is more than a reset
-    bool reloads;           // whether it asks for papi.conf to be read again
+    struct wanted disabled;  // only its wishes: what the change has named to disable
+    struct wanted resets;    // only its wishes: the totals to zero
+    struct text blamed_item; // the last item that asks more of the machine; empty if none does
+    bool edits;              // whether it is more than a reset
+    bool reloads;            // whether it asks for papi.conf to be read again
 
     size_t event_count, id_count; // the catalog's, before
     uint64_t probe_deadline;      // the probe's, before

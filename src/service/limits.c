@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "engine/cause.h"
+#include "engine/errors.h"
 #include "host/privilege.h"
 
 // Pipes, the log, the state file and what the libraries open in passing.
@@ -22,7 +22,7 @@ static int check_natives(const struct counting *counting, const struct wanted *w
         return text_fail(why, -E2BIG, "the limit is %d native events at once; disable some first",
                          NATIVES_MAX);
     for (size_t i = 0; i < wanted->count; i++)
-        newcomers += !wanted->wishes[i].event->numbered;
+        newcomers += !wanted->events[i].event->numbered;
     if (!catalog_has_room(&counting->catalog, newcomers))
         return text_fail(why, -E2BIG,
                          "too many different native events have been used; delete the state file "
@@ -36,8 +36,8 @@ static int check_bundle_sizes(const struct wanted *wanted, struct text *why)
     for (size_t i = 0; i < wanted->count; i++) {
         size_t members = 0;
 
-        for (size_t other = i; wanted->wishes[i].bundle && other < wanted->count; other++)
-            members += wanted->wishes[other].bundle == wanted->wishes[i].bundle;
+        for (size_t other = i; wanted->events[i].bundle && other < wanted->count; other++)
+            members += wanted->events[other].bundle == wanted->events[i].bundle;
         if (members > BUNDLE_MAX)
             return text_fail(
                 why, -E2BIG,
@@ -49,8 +49,10 @@ static int check_bundle_sizes(const struct wanted *wanted, struct text *why)
 
 static bool adds_natives(const struct wanted *wanted, const struct wanted *before)
 {
-    for (const struct wish *wish = wanted->wishes; wish < wanted->wishes + wanted->count; wish++)
-        if (wish->event->kind == EVENT_NATIVE && !wanted_covers(before, wish->event, &wish->cpus))
+    for (const struct selected_event *selected = wanted->events;
+         selected < wanted->events + wanted->count; selected++)
+        if (selected->event->kind == EVENT_NATIVE &&
+            !wanted_covers(before, selected->event, &selected->cpus))
             return true;
     return false;
 }
@@ -150,7 +152,7 @@ static int refuse_counters(struct counting *counting, const struct request *requ
 
 struct inspection {
     struct counting *counting;
-    struct memo memo;
+    struct packing_cache cache;
     struct request last; // whose bundles were found to fit
     struct text *why;
 };
@@ -159,7 +161,7 @@ static int check_whole(const struct plan *plan, void *context)
 {
     struct inspection *inspection = context;
 
-    if (!plan->request.count || choice_fits(&plan->request, &inspection->memo))
+    if (!plan->request.count || engine_fits(&plan->request, &inspection->cache))
         return 0;
     return refuse_counters(inspection->counting, &plan->request, true, inspection->why);
 }
@@ -175,7 +177,7 @@ static int check_bundle(struct inspection *inspection, const struct plan *plan, 
     for (size_t i = first; i < plan->request.count; i++)
         if (plan->entries[i].bundle == number)
             bundle.entries[bundle.count++] = plan->entries[i];
-    if (choice_fits(&bundle, &inspection->memo) == 0) {
+    if (engine_fits(&bundle, &inspection->cache) == 0) {
         text_add(inspection->why, "the group of %s ", plan->events[first]->name);
         explain_counters(inspection->counting, &bundle, true, inspection->why);
         error = text_fail(inspection->why, -ENOSPC, "; put fewer events between the braces");
@@ -214,7 +216,7 @@ static int inspect(struct counting *counting, const struct wanted *wanted, plan_
     struct inspection inspection = {.counting = counting, .why = why};
     int error = plan_each(wanted, &counting->probe, check, &inspection);
 
-    choice_forget(&inspection.memo);
+    packing_cache_clear(&inspection.cache);
     free(inspection.last.entries);
     return error;
 }
@@ -239,7 +241,7 @@ static int needs_turns(const struct plan *plan, void *context)
 {
     struct inspection *inspection = context;
 
-    if (!plan->request.count || choice_fits(&plan->request, &inspection->memo))
+    if (!plan->request.count || engine_fits(&plan->request, &inspection->cache))
         return 0;
     text_add(inspection->why, "the selection ");
     explain_counters(inspection->counting, &plan->request, true, inspection->why);
@@ -251,20 +253,20 @@ bool limits_estimated(struct counting *counting, const struct wanted *wanted, st
     return inspect(counting, wanted, needs_turns, why);
 }
 
-void limits_explain(struct counting *counting, const struct wanted *wanted, struct setback setback,
-                    struct text *why)
+void limits_explain(struct counting *counting, const struct wanted *wanted,
+                    struct open_failure failure, struct text *why)
 {
     struct plan plan;
 
-    plan_make(&plan, wanted, &counting->probe, setback.pmu, setback.cpu);
-    if (setback.error == -EMFILE) {
+    plan_make(&plan, wanted, &counting->probe, failure.pmu, failure.cpu);
+    if (failure.error == -EMFILE) {
         refuse_descriptors(descriptors_needed(counting, wanted), why);
-    } else if (setback.error == -ENOSPC && plan.request.count) {
+    } else if (failure.error == -ENOSPC && plan.request.count) {
         refuse_counters(counting, &plan.request, false, why);
     } else {
-        if (!pmu_takes_exclusions(setback.pmu))
-            text_add(why, "%s on ", setback.pmu->name);
-        text_add(why, "cpu%d cannot open its counters: ", setback.cpu);
-        cause_of_error(setback.error, why);
+        if (!pmu_is_core_or_software(failure.pmu))
+            text_add(why, "%s on ", failure.pmu->name);
+        text_add(why, "cpu%d cannot open its counters: ", failure.cpu);
+        explain_error(failure.error, why);
     }
 }

@@ -9,5 +9,5 @@ int limits_check(struct counting *counting, const struct wanted *wanted, struct 
 // Whether some of its events would take turns even on an idle PMU; if so, says why.
 bool limits_estimated(struct counting *counting, const struct wanted *wanted, struct text *why);
 // Says why a slot could not open its part of `wanted`.
-void limits_explain(struct counting *counting, const struct wanted *wanted, struct setback setback,
-                    struct text *why);
+void limits_explain(struct counting *counting, const struct wanted *wanted,
+                    struct open_failure failure, struct text *why);

@@ -7,11 +7,11 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/file.h"
 #include "base/word.h"
 #include "cgroups/patterns.h"
-#include "events/presets.h"
-#include "events/selection.h"
-#include "host/file.h"
+#include "presets/presets.h"
+#include "selection/syntax.h"
 
 // A bad line adds none of its patterns.
 static int add_patterns(const char *line, struct text *patterns, struct text *why)

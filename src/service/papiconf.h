@@ -2,7 +2,7 @@
 // papi.conf as the service needs it: with its patterns checked, and a digest of what it says.
 #pragma once
 
-#include "host/config.h"
+#include "config/config.h"
 
 void papiconf_load(struct config *config, const char *path);
 // The patterns of all its good `cgroups` lines.

@@ -8,9 +8,9 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/log.h"
-#include "events/selection.h"
-#include "host/file.h"
+#include "selection/syntax.h"
 #include "service/papiconf.h"
 
 // Enough for a sound disk, even if the change has used up its time.

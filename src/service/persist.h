@@ -2,9 +2,9 @@
 // The state file: reading it at the start, whether it wins over papi.conf, and keeping it current.
 #pragma once
 
+#include "config/config.h"
+#include "config/writer.h"
 #include "counting/counting.h"
-#include "host/config.h"
-#include "host/writer.h"
 
 struct persist {
     const char *path;       // NULL for no state file

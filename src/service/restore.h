@@ -2,7 +2,7 @@
 // Drafts what the files ask for, at a start or a reload.
 #pragma once
 
-#include "host/config.h"
+#include "config/config.h"
 #include "service/change.h"
 
 // Replaces the draft with what papi.conf says, or with what root had stored over it unless

@@ -8,12 +8,12 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "counting/shares.h"
 #include "counting/upkeep.h"
 #include "engine/trial.h"
-#include "events/library.h"
 #include "host/privilege.h"
 #include "host/sighup.h"
+#include "percgroup/percgroup.h"
+#include "presets/libpapi.h"
 #include "service/papiconf.h"
 #include "service/restore.h"
 
@@ -47,9 +47,9 @@ int service_open(struct service *service, const char *config_path, struct text *
                          strerror(-error));
     }
     privilege_raise_descriptor_limit();
-    library_open();
+    libpapi_open();
     counting_open(&service->counting, &service->machine, config->engine);
-    shares_load(&service->counting, service->cgroup_limit);
+    percgroup_load(&service->counting, service->cgroup_limit);
     service->counting.unwatched = service->hotplug.fd < 0;
     return 0;
 }
@@ -172,13 +172,13 @@ static int milliseconds_until(uint64_t due)
 int service_watch(const struct service *service, struct pollfd sources[SERVICE_SOURCES])
 {
     uint64_t work = counting_due(&service->counting);
-    uint64_t cgroups = shares_due(&service->counting);
+    uint64_t cgroups = percgroup_due(&service->counting);
     uint64_t retry = skipped_due(&service->retries, &service->counting);
 
     sources[SOURCE_HOTPLUG] = (struct pollfd){service->hotplug.fd, POLLIN, 0};
     sources[SOURCE_SIGHUP] = (struct pollfd){service->sighup, POLLIN, 0};
     sources[SOURCE_SAVE] = (struct pollfd){persist_descriptor(&service->persist), POLLIN, 0};
-    sources[SOURCE_CGROUPS] = (struct pollfd){shares_descriptor(&service->counting), POLLIN, 0};
+    sources[SOURCE_CGROUPS] = (struct pollfd){percgroup_descriptor(&service->counting), POLLIN, 0};
     work = work < cgroups ? work : cgroups;
     return milliseconds_until(work < retry ? work : retry);
 }
@@ -207,7 +207,7 @@ void service_work(struct service *service, const struct pollfd sources[SERVICE_S
     follow_machine(service, sources[SOURCE_HOTPLUG].revents);
     if (counting_due(counting) != NEVER)
         counting_work(counting);
-    shares_work(counting);
+    percgroup_work(counting);
     // Or the pause would come back at a start with the clock set behind.
     if (was_paused && !counting->wanted.pause.seconds)
         persist_save(&service->persist, counting, 0);

@@ -7,16 +7,16 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "host/config.h"
+#include "config/config.h"
 #include "selection/resolve.h"
 
 #define BACKOFF_FIRST (100 * MILLISECOND)
 #define BACKOFF_MAX (60 * SECOND)
 
 // A file with more bad items than a selection can have good ones is not a selection.
-enum { SKIPPED_MAX = WISHES_MAX, UNTRIED_MAX = 16 * WISHES_MAX };
+enum { SKIPPED_MAX = SELECTED_MAX, UNTRIED_MAX = 16 * SELECTED_MAX };
 // Each try that runs out of time has still done some of the trials. This many do all of them.
-enum { RUSHES_MAX = 2 * WISHES_MAX };
+enum { RUSHES_MAX = 2 * SELECTED_MAX };
 
 static struct span span_of(const struct skipped *skipped)
 {

@@ -1,9 +1,0 @@
-// SPDX-License-Identifier: GPL-2.0-or-later
-// The agent's own presets, in raw codes: for processors that are newer than the installed PAPI,
-// and in place of PAPI's wrong rows.
-#pragma once
-
-#include "events/recipe.h"
-
-// False if there is no row for that design.
-bool builtin_recipe(struct recipe *recipe, design_set design, int preset);

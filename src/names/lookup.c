@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "names/lookup.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "names/modifiers.h"
+#include "names/perf_list.h"
+#include "names/perf_syntax.h"
+#include "names/suggest.h"
+#include "names/sysfs.h"
+
+// A name without a PMU, and the PMUs or families that turn out to have it.
+struct search {
+    const struct machine *machine;
+    uint64_t perf_until;
+    struct text word, letters; // as perf would have them: event.mask and uk
+    char (*owners)[PMU_NAME_MAX];
+    int owner_count;
+};
+
+static void add_owner(struct search *search, const char *family)
+{
+    for (int i = 0; i < search->owner_count; i++)
+        if (strcmp(search->owners[i], family) == 0)
+            return;
+    search->owners = alloc_resize(search->owners, (size_t)search->owner_count + 1, PMU_NAME_MAX);
+    snprintf(search->owners[search->owner_count++], PMU_NAME_MAX, "%s", family);
+}
+
+static int find_owners(struct search *search, struct text *why)
+{
+    const struct machine *machine = search->machine;
+    const char *word = text_string(&search->word);
+    struct perf_entries entries;
+    char family[PMU_NAME_MAX];
+
+    for (size_t i = 0; i < machine->pmu_count; i++)
+        if (sysfs_alias(machine->pmus[i], word, NULL)) {
+            sysfs_family_of(machine->pmus[i], family);
+            add_owner(search, family);
+        }
+    if (search->owner_count)
+        return 0;
+    int error = perf_list_find(machine, word, search->perf_until, &entries, why);
+    for (size_t i = 0; i < entries.count; i++)
+        add_owner(search, entries.first[i].pmu);
+    return error;
+}
+
+// Kinds of core may share a name. On other PMUs it means different things, which perf would add up.
+static int check_owners(const struct search *search, struct text *why)
+{
+    bool all_cores = search->owner_count <= CORES_MAX;
+
+    for (int i = 0; i < search->owner_count; i++) {
+        const struct pmu *pmu = sysfs_first_of(search->machine, search->owners[i]);
+
+        all_cores &= pmu && pmu->kind == PMU_CORE;
+    }
+    if (all_cores || search->owner_count == 1)
+        return 0;
+    text_add(why, "several PMUs have an event of that name; choose one of");
+    for (int i = 0; i < search->owner_count; i++)
+        text_add(why, " %s/%s/", search->owners[i], text_string(&search->word));
+    return -EINVAL;
+}
+
+static int from_slashed(const struct machine *machine, const char *name, uint64_t perf_until,
+                        struct native *native, struct text *why)
+{
+    int count = perf_syntax_resolve(machine, name, perf_until, native, why);
+
+    return count < 0 ? count : native_finish(native, machine, why);
+}
+
+static int from_owners(struct search *search, struct native found[CORES_MAX], struct text *why)
+{
+    struct text name = {0};
+    int count = 0, error = find_owners(search, why);
+
+    if (!error)
+        error = check_owners(search, why);
+    while (!error && count < search->owner_count) {
+        text_cut(&name, 0);
+        text_add(&name, "%s/%s/%s", search->owners[count], text_string(&search->word),
+                 text_string(&search->letters));
+        error = from_slashed(search->machine, text_string(&name), search->perf_until,
+                             &found[count++], why);
+    }
+    while (error && count)
+        native_free(&found[--count]);
+    text_free(&name);
+    return error ? error : count;
+}
+
+// False for a name that neither sysfs nor perf could know.
+static bool prepare(struct search *search, const char *name)
+{
+    struct text ignored = {0};
+    struct scope scope;
+    bool plain = !strstr(name, "::") && !modifiers_split(name, &search->word, &scope, &ignored);
+
+    text_free(&ignored);
+    if (!plain || !search->word.length || strpbrk(search->word.bytes, "=,"))
+        return false;
+    for (char *colon = search->word.bytes; (colon = strchr(colon, ':'));)
+        *colon = '.';
+    modifiers_letters(&scope, &search->letters);
+    return !kernel_event_find(search->word.bytes);
+}
+
+// Fails with -ENOENT, and nothing in `why`, if neither knows the name.
+static int from_sysfs_or_perf(const struct machine *machine, const char *name, uint64_t perf_until,
+                              struct native found[CORES_MAX], struct text *why)
+{
+    struct search search = {.machine = machine, .perf_until = perf_until};
+    int count = prepare(&search, name) ? from_owners(&search, found, why) : -ENOENT;
+
+    text_free(&search.word);
+    text_free(&search.letters);
+    free(search.owners);
+    return count;
+}
+
+static int from_plain_name(const struct machine *machine, const char *name, uint64_t perf_until,
+                           struct native found[CORES_MAX], struct text *why)
+{
+    struct text cause = {0};
+    struct native others[CORES_MAX];
+    int count = native_resolve(machine, name, found, &cause);
+    // For a sum over shared units perf's code is preferred, since the name is perf's way to ask.
+    bool settled = count > 0 && !strchr(found[0].name, '/');
+    int other_count =
+        settled ? -ENOENT : from_sysfs_or_perf(machine, name, perf_until, others, why);
+
+    if (other_count != -ENOENT) {
+        while (count > 0)
+            native_free(&found[--count]);
+        for (int i = 0; i < other_count; i++)
+            found[i] = others[i];
+        count = other_count;
+    } else if (count == -ENOENT) {
+        suggest_unknown_event(machine, name, why);
+    } else if (count < 0) {
+        text_add(why, "%s", text_string(&cause));
+        if (count == -EINVAL && strchr(name, '.'))
+            suggest_explain_lack(machine, why);
+    }
+    text_free(&cause);
+    return count;
+}
+
+int lookup_natives(const struct machine *machine, const char *name, uint64_t perf_until,
+                   struct native found[CORES_MAX], struct text *why)
+{
+    if (!strchr(name, '/'))
+        return from_plain_name(machine, name, perf_until, found, why);
+    int error = from_slashed(machine, name, perf_until, found, why);
+    return error ? error : 1;
+}

@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// libpapi as a source of knowledge: whether it works here, and what it says of each preset.
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/text.h"
+#include "presets/recipe.h"
+
+enum libpapi_status {
+    LIBPAPI_READY,
+    LIBPAPI_NO_PRESETS,  // it knows the CPU, but has no table for it
+    LIBPAPI_UNKNOWN_CPU, // this and the following switch its event sets off
+    LIBPAPI_PARANOID,
+    LIBPAPI_BROKEN,
+};
+
+// Starts libpapi and libpfm4. Unless root does this, libpapi cannot count kernel mode.
+void libpapi_open(void);
+enum libpapi_status libpapi_status(void);
+// Says what the status costs and how to lift it; nothing for LIBPAPI_READY.
+void libpapi_explain(struct text *out);
+// The index of its perf_event component; -1 if that is off.
+int libpapi_component(void);
+void libpapi_version(struct text *out);
+
+// Whether PAPI's table for this processor is at hand, in libpapi or as its installed file.
+bool libpapi_has_table(void);
+// Fails with -ENOENT if the table has no such row, and with -EINVAL if it is not a sum.
+int libpapi_recipe(struct recipe *recipe, int preset);
+void libpapi_describe(int preset, struct text *out);
+void libpapi_category(int preset, struct text *out);

@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// A recipe is a definition as a table gives it, before its natives are encoded for a PMU.
+#pragma once
+
+#include <stdbool.h>
+
+#include "presets/formula.h"
+#include "presets/models.h"
+
+enum { ROW_TERMS = 6, INGREDIENT_MAX = 256 };
+
+struct recipe {
+    struct formula formula;
+    struct ingredient {
+        char name[INGREDIENT_MAX];
+        uint64_t config, config1; // if `config` is 0, the name is to be looked up
+    } ingredients[TERMS_MAX];
+};
+
+// An event of a processor, named as in perf's tables. Unit masks that are combined follow colons.
+struct code {
+    const char *name;
+    uint64_t config, config1;
+};
+
+// One of the agent's own rows: how those designs count a preset or a portable event.
+struct row {
+    uarch_set uarchs;
+    unsigned event;
+    struct term {
+        int32_t weight;
+        struct code code;
+    } terms[ROW_TERMS];
+};
+
+// Shorthands for a row's terms.
+// clang-format off
+#define CODE(weight, name, config) {(weight), {(name), (config), 0}}
+#define NAME(weight, name) {(weight), {(name), 0, 0}}
+// clang-format on
+
+void recipe_of_row(struct recipe *recipe, const struct row *row);
+// Takes the first row that has the event for that design; false if none has.
+bool recipe_find(struct recipe *recipe, const struct row *rows, size_t count, uarch_set uarch,
+                 unsigned event);
+// Adds `times` the other recipe. Both must have the divisor 1.
+void recipe_add(struct recipe *sum, int32_t times, const struct recipe *other);

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Topics: the events that one item such as group:ipc selects. In the code, "group" is the kernel's.
+#pragma once
+
+#include <stddef.h>
+
+#define NAMED_SET_PREFIX "group:"
+
+struct named_set {
+    const char *name, *purpose;
+    const char *members; // a selection
+};
+
+extern const struct named_set named_sets[];
+extern const size_t named_set_count;
+
+const struct named_set *named_set_find(const char *name);

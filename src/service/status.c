@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "service/status.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "counting/health.h"
+#include "engine/errors.h"
+#include "percgroup/percgroup.h"
+#include "service/findings.h"
+
+enum status_state status_state(struct service *service)
+{
+    if (service->counting.wanted.pause.seconds)
+        return STATE_PAUSED;
+    if (findings_degraded(service) || health_degraded(&service->counting) ||
+        percgroup_degraded(&service->counting))
+        return STATE_DEGRADED;
+    return service->counting.wanted.count ? STATE_RUNNING : STATE_STOPPED;
+}
+
+uint32_t status_pause_left(const struct service *service)
+{
+    const struct pause *pause = &service->counting.wanted.pause;
+    uint64_t now = clock_now();
+
+    if (!pause->seconds)
+        return 0;
+    return pause->until > now ? (uint32_t)((pause->until - now + SECOND - 1) / SECOND) : 1;
+}
+
+void status_line(struct service *service, struct text *out)
+{
+    const struct wanted *wanted = &service->counting.wanted;
+    enum status_state state = status_state(service);
+    struct text selection = {0};
+
+    if (state == STATE_PAUSED)
+        text_add(out, "paused for %u s more", status_pause_left(service));
+    else
+        text_add(out, wanted->count ? "running" : "stopped");
+    wanted_format(wanted, &service->machine.allowed, &selection);
+    text_add(out, ": %s", wanted->count ? text_string(&selection) : "nothing is selected");
+    if (wanted->domain != DOMAIN_ALL)
+        text_add(out, " (%s mode only)", domain_name(wanted->domain));
+    if (state == STATE_DEGRADED)
+        text_add(out, "; something wanted is not counting, see papi.available.diagnosis");
+    text_free(&selection);
+}
+
+bool status_presets(struct service *service, struct text *out)
+{
+    struct counting *counting = &service->counting;
+
+    for (int preset = 0; preset < PRESET_COUNT; preset++) {
+        struct event *event = counting->catalog.events[preset];
+        int result = probe_check(&counting->probe, event, &service->machine.allowed, NULL);
+
+        if (result == -ETIME)
+            return false;
+        if (!result)
+            selection_add(out, event->name, NULL);
+    }
+    return true;
+}
+
+void status_limits(struct service *service, const char *separator, struct text *out)
+{
+    int counters = probe_counters(&service->counting.probe);
+    struct text limit = {0};
+
+    if (counters < 0)
+        explain_error(counters, &limit);
+    else if (counters == 0)
+        explain_no_pmu(&limit);
+    else
+        definition_explain_sources(&service->machine, &limit);
+    if (limit.length) {
+        text_separate(out, separator);
+        text_add(out, "%s", text_string(&limit));
+    }
+    text_free(&limit);
+    if (service->hotplug.fd < 0) {
+        text_separate(out, separator);
+        text_add(out,
+                 "the kernel sends no news of CPUs (%s), so one that comes online is counted only "
+                 "from the next fetch on; allow the agent netlink sockets",
+                 strerror(-service->hotplug.error));
+    }
+    health_report_doubts(&service->counting, separator, out);
+    findings_notes(service, separator, out);
+}
+
+void status_faults(struct service *service, const char *separator, struct text *out)
+{
+    findings_faults(service, separator, out);
+    health_report(&service->counting, separator, out);
+    percgroup_report(&service->counting, separator, out);
+}

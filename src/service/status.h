@@ -1,0 +1,20 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// How the service is doing, for people and for alerts. None of this reads a counter.
+#pragma once
+
+#include "service/service.h"
+
+// The values of papi.control.state.
+enum status_state { STATE_STOPPED, STATE_RUNNING, STATE_PAUSED, STATE_DEGRADED };
+
+enum status_state status_state(struct service *service);
+uint32_t status_pause_left(const struct service *service);
+void status_line(struct service *service, struct text *out);
+// The presets that this machine can count, as a selection. False if the trials ran out of time.
+bool status_presets(struct service *service, struct text *out);
+
+// The diagnosis has two parts. Each adds its findings after `separator`, with their remedies.
+// What limits this machine:
+void status_limits(struct service *service, const char *separator, struct text *out);
+// What is wrong with the files, and what is wanted but does not count:
+void status_faults(struct service *service, const char *separator, struct text *out);

@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "verify/cases.h"
+
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/word.h"
+#include "names/kernel.h"
+#include "service/change.h"
+
+// The one encoding that the event counts on the CPU; false if it is any other formula.
+static bool sole_encoding(struct probe *probe, struct event *event, int cpu,
+                          struct encoding *encoding)
+{
+    const struct definition *definition = probe_definition_on(probe, event, cpu);
+
+    if (!definition || definition->formula.terms != 1 ||
+        definition->formula.weights[0] != definition->formula.divisor)
+        return false;
+    *encoding = definition->natives[0].encoding;
+    encoding->scope = (struct scope){0};
+    return true;
+}
+
+static const struct expectation *borrow(struct counting *counting, struct event *native, int cpu)
+{
+    struct encoding own, other;
+
+    if (!sole_encoding(&counting->probe, native, cpu, &own))
+        return NULL;
+    for (const struct expectation *row = expectations; row < expectations + expectation_count;
+         row++)
+        for (size_t i = 0; i < FIXED_EVENTS; i++) {
+            struct event *event = counting->catalog.events[i];
+
+            if (expectation_find(event->name) == row &&
+                sole_encoding(&counting->probe, event, cpu, &other) && encoding_equal(&own, &other))
+                return row;
+        }
+    return NULL;
+}
+
+// Tasks are switched in kernel mode. All other work is done in user mode, and none in a guest.
+static bool sees_the_work(struct scope scope, const struct expectation *expectation)
+{
+    unsigned level = expectation_uses(expectation, WORKLOAD_SWITCHES) ? LEVEL_KERNEL : LEVEL_USER;
+
+    return !scope.no_host && (!scope.levels || scope.levels & level);
+}
+
+static const struct expectation *expectation_of(struct counting *counting, struct event *event,
+                                                int cpu)
+{
+    char name[ITEM_MAX + 1];
+
+    if (event->kind != EVENT_NATIVE)
+        return expectation_find(event->name);
+    const struct kernel_event *generic = kernel_event_encoded(&event->native.encoding);
+    snprintf(name, sizeof name, KERNEL_PMU "%s", generic ? generic->name : "");
+    const struct expectation *found = expectation_find(name);
+    if (!found && cpu >= 0)
+        found = borrow(counting, event, cpu);
+    return found && sees_the_work(event->native.encoding.scope, found) ? found : NULL;
+}
+
+static void add(struct subjects *subjects, struct counting *counting, struct event *event, int cpu)
+{
+    subjects->list = alloc_resize(subjects->list, subjects->count + 1, sizeof *subjects->list);
+    subjects->list[subjects->count++] = (struct subject){
+        event, cpu, probe_shared(&counting->probe, event), expectation_of(counting, event, cpu)};
+}
+
+// The CPU that the scheduler chose for this process is likely to be idle otherwise.
+static int pick(const struct cpuset *cpus, int current)
+{
+    return cpuset_has(cpus, current) ? current : cpuset_next(cpus, 0);
+}
+
+// An event is checked on each CPU that an @ names, and otherwise on one of each kind of core.
+static void add_wish(struct subjects *subjects, struct counting *counting,
+                     const struct selected_event *selected, int current)
+{
+    const struct machine *machine = counting->machine;
+    struct cpuset cpus = selected->cpus;
+    size_t before = subjects->count;
+
+    cpuset_intersect(&cpus, &machine->online);
+    if (probe_shared(&counting->probe, selected->event)) {
+        cpus = machine->allowed;
+        cpuset_intersect(&cpus, &machine->online);
+        add(subjects, counting, selected->event, pick(&cpus, current));
+    } else if (!cpuset_equal(&selected->cpus, &machine->allowed)) {
+        cpuset_for_each (cpu, &cpus)
+            if (probe_definition_on(&counting->probe, selected->event, cpu))
+                add(subjects, counting, selected->event, cpu);
+    } else {
+        for (int core = 0; core < machine->core_count; core++) {
+            struct cpuset kind = machine->cores[core]->cpus;
+
+            cpuset_intersect(&kind, &cpus);
+            int cpu = pick(&kind, current);
+            if (cpu >= 0 && probe_definition_on(&counting->probe, selected->event, cpu))
+                add(subjects, counting, selected->event, cpu);
+        }
+    }
+    if (subjects->count == before)
+        add(subjects, counting, selected->event, -1);
+}
+
+static bool can_run(const struct expectation *expectation)
+{
+    for (int workload = 0; expectation && workload < WORKLOAD_COUNT; workload++)
+        if (expectation_uses(expectation, (enum workload)workload))
+            return true;
+    return false;
+}
+
+static void want_all_checkable(struct change *change)
+{
+    struct counting *counting = change->counting;
+    const struct cpuset *cpus = &counting->machine->allowed;
+    struct text ignored = {0};
+
+    for (size_t i = 0; i < FIXED_EVENTS; i++) {
+        struct event *event = counting->catalog.events[i];
+
+        if (can_run(expectation_find(event->name)) &&
+            probe_check(&counting->probe, event, cpus, NULL) == 0)
+            wanted_add(&change->draft, event, cpus);
+    }
+    for (size_t i = 0; i < expectation_count; i++)
+        if (word_after(expectations[i].event, KERNEL_PMU) && can_run(&expectations[i]))
+            change_enable(change, expectations[i].event, &ignored);
+    text_free(&ignored);
+}
+
+int subjects_choose(struct subjects *subjects, struct counting *counting, const char *selection,
+                    struct text *why)
+{
+    struct change change;
+    int current = sched_getcpu();
+
+    *subjects = (struct subjects){0};
+    change_begin(&change, counting, CHANGE_DRY_RUN);
+    int error = change_enable(&change, selection, why);
+    if (!error && !change.draft.count)
+        want_all_checkable(&change);
+    for (size_t i = 0; !error && i < change.draft.count; i++) {
+        catalog_adopt(&counting->catalog, change.draft.events[i].event);
+        add_wish(subjects, counting, &change.draft.events[i], current);
+    }
+    for (size_t i = 0; i < subjects->count; i++)
+        if (!can_run(subjects->list[i].expectation))
+            subjects->list[i].expectation = NULL;
+    change_end(&change);
+    return error;
+}
+
+void subjects_free(struct subjects *subjects)
+{
+    free(subjects->list);
+}

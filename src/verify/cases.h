@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What --verify checks: the events of a selection, each on its CPUs, and what is expected of it.
+#pragma once
+
+#include "counting/counting.h"
+#include "verify/expectations.h"
+
+struct subject {
+    struct event *event;
+    int cpu;     // where the workloads run; -1 if none that counts the event is online
+    bool shared; // whether it is counted for the whole machine, and not for that CPU
+    // NULL if there is none. A native borrows that of the preset or portable event that it defines.
+    const struct expectation *expectation;
+};
+
+struct subjects {
+    struct subject *list;
+    size_t count;
+};
+
+// Refuses what a store would. An empty selection is every countable event with an expectation.
+int subjects_choose(struct subjects *subjects, struct counting *counting, const char *selection,
+                    struct text *why);
+void subjects_free(struct subjects *subjects);
