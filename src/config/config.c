@@ -147,7 +147,10 @@ static int set_guests(struct config *config, struct entry entry, struct text *wh
 
 static int set_min_interval(struct config *config, struct entry entry, struct text *why)
 {
-    return set_number(&config->min_interval, entry, 0, MIN_INTERVAL_MAX, "milliseconds", why);
+    int error = set_number(&config->min_interval, entry, 0, MIN_INTERVAL_MAX, "milliseconds", why);
+
+    config->min_interval_set |= !error;
+    return error;
 }
 
 static int set_cgroups(struct config *config, struct entry entry, struct text *why)

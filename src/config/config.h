@@ -24,6 +24,7 @@ struct config {
     uint32_t cgroup_limit;
     uint32_t cgroup_linger; // seconds
     uint32_t min_interval;  // milliseconds
+    bool min_interval_set;
     bool multiplex, guests;
     enum domain domain;
     enum engine_choice engine;

@@ -46,6 +46,7 @@ struct wanted {
     enum domain domain;
     bool guests;           // whether time inside guests is counted too
     unsigned min_interval; // the least time between two reads of a CPU, in milliseconds
+    bool min_interval_set; // whether papi.conf sets min_interval, even if to 0
     struct pause pause;
     char *cgroups;          // patterns, separated by single spaces; NULL for none
     uint32_t cgroup_linger; // how long a removed cgroup keeps its values, in seconds

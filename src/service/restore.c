@@ -66,6 +66,7 @@ void restore_draft(struct change *change, const struct config *config, const str
 {
     wanted_free(&change->draft);
     change->draft.min_interval = config->min_interval;
+    change->draft.min_interval_set = config->min_interval_set;
     change->draft.cgroup_linger = config->cgroup_linger;
     if (stored)
         draft_stored(change, config, stored);
