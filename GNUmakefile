@@ -20,7 +20,7 @@ OWN_LDFLAGS += -L$(PAPI_PREFIX)/lib -Wl,-rpath,$(PAPI_PREFIX)/lib
 endif
 COMPILE = $(CC) $(OWN_CPPFLAGS) $(CPPFLAGS) $(OWN_CFLAGS) $(CFLAGS)
 LINK = $(CC) $(CFLAGS) -pie $(OWN_LDFLAGS) $(LDFLAGS)
-LIBS := -lpcp_pmda -lpcp -lpapi -lpfm -lcap -pthread
+LIBS := -lpcp_pmda -lpcp -lpapi -lpfm -lcap -ljson-c -pthread
 
 SOURCES := pmda-papi.c $(sort $(wildcard src/*/*.c src/presets/rows/*.c src/verify/workloads/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o)
