@@ -98,6 +98,17 @@ static void replan(struct counting *counting)
     packing_cache_clear(&counting->cache);
 }
 
+uint64_t counting_time_paused(const struct counting *counting)
+{
+    return counting->paused + (counting->paused_since ? clock_now() - counting->paused_since : 0);
+}
+
+static void time_the_pause(struct counting *counting)
+{
+    counting->paused = counting_time_paused(counting);
+    counting->paused_since = counting->wanted.pause.seconds ? clock_now() : 0;
+}
+
 struct wanted counting_swap(struct counting *counting, struct wanted wanted)
 {
     struct wanted before = counting->wanted;
@@ -106,6 +117,7 @@ struct wanted counting_swap(struct counting *counting, struct wanted wanted)
         catalog_adopt(&counting->catalog, wanted.events[i].event);
     counting->wanted = wanted;
     counting->revision++;
+    time_the_pause(counting);
     replan(counting);
     return before;
 }
@@ -268,6 +280,7 @@ void counting_reset(struct counting *counting, const struct wanted *resets)
 {
     size_t stale_before = counting->stale_count;
 
+    counting->resets += resets->count > 0;
     for (size_t i = 0; resets->count && i < counting->slot_count; i++)
         reset_slot(counting, counting->slots[i], resets);
     percgroup_reset(counting, resets);
@@ -318,5 +331,6 @@ void counting_reconfigure(struct counting *counting, const struct cpuset *only,
 void counting_end_pause(struct counting *counting)
 {
     counting->wanted.pause = (struct pause){0};
+    time_the_pause(counting);
     replan(counting);
 }

@@ -37,6 +37,11 @@ struct counting {
 
     uint64_t round;    // of reading: a slot is read at most once in each
     uint64_t round_at; // when it began
+    uint64_t max_age;  // in this round, a slot that was read more recently is not read again
+
+    uint64_t resets;       // how many stores have zeroed totals
+    uint64_t paused;       // the length of all pauses that have ended
+    uint64_t paused_since; // by clock_now; 0 unless there is a pause
 };
 
 // Where applying stopped, and why.
@@ -70,6 +75,8 @@ bool counting_look_for_pmus(struct counting *counting);
 void counting_reconfigure(struct counting *counting, const struct cpuset *only,
                           enum engine_choice engine);
 void counting_end_pause(struct counting *counting);
+// The time spent paused since the agent started, including a pause that is still going on.
+uint64_t counting_time_paused(const struct counting *counting);
 
 // Opens the slot afresh for what is wanted of it. A failure leaves nothing open, and is not
 // reported if the CPU has just gone offline. It changes no other slot, so a store can be undone.

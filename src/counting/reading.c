@@ -8,8 +8,17 @@
 #include "percgroup/layout.h"
 #include "percgroup/percgroup.h"
 
-void reading_begin(struct counting *counting)
+// Each read interrupts a CPU, so no ordinary user may cause reads at any rate that they like.
+#define UNPRIVILEGED_INTERVAL (10 * MILLISECOND)
+
+void reading_begin(struct counting *counting, bool for_root)
 {
+    const struct wanted *wanted = &counting->wanted;
+
+    if (wanted->min_interval_set)
+        counting->max_age = wanted->min_interval * MILLISECOND;
+    else
+        counting->max_age = for_root ? 0 : UNPRIVILEGED_INTERVAL;
     counting->round++;
     counting->round_at = clock_now();
 }
@@ -31,7 +40,7 @@ static bool read_within(const struct counting *counting, const struct slot *slot
 static bool is_readable(const struct counting *counting, const struct slot *slot)
 {
     return slot->meter && !slot->error && !read_within(counting, slot, slot->pmu->read_apart) &&
-           !read_within(counting, slot, counting->wanted.min_interval * MILLISECOND);
+           !read_within(counting, slot, counting->max_age);
 }
 
 static void read_alone(struct counting *counting, struct slot *slot)
@@ -63,7 +72,7 @@ static void flush(struct counting *counting, struct slot *slot)
 void reading_for_cgroups(struct counting *counting)
 {
     struct books *books = counting->books;
-    uint64_t apart = counting->wanted.min_interval * MILLISECOND;
+    uint64_t apart = counting->max_age;
 
     if (!books->cgroups->on || books->round == counting->round ||
         (books->read_at && counting->round_at < books->read_at + apart))
@@ -84,7 +93,7 @@ void reading_for_cgroups(struct counting *counting)
 // Under min_interval a CPU's one read must serve the cgroups too, or they might never get any.
 static void read_slot(struct counting *counting, struct slot *slot)
 {
-    if (slot->lease && counting->wanted.min_interval)
+    if (slot->lease && counting->max_age)
         reading_for_cgroups(counting);
     else
         read_alone(counting, slot);

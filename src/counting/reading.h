@@ -11,8 +11,9 @@ struct place {
 
 #define WHOLE_MACHINE ((struct place){-1, -1})
 
-// Starts a round: what is asked for next is read afresh, as far as min_interval allows.
-void reading_begin(struct counting *counting);
+// Starts a round: what is asked for next is read afresh, as far as min_interval allows. While
+// that is not set, clients other than root share one read of each CPU in 10 ms.
+void reading_begin(struct counting *counting, bool for_root);
 void reading_for_event(struct counting *counting, struct event *event, struct place place);
 // Reads every CPU and brings the cgroups' totals up to it. To share their interrupts with the CPUs'
 // own values, and never be ahead of those, it must come first in its round.

@@ -27,6 +27,7 @@ static void on_context_end(int context)
 int agent_connect(pmdaInterface *dispatch, struct service *service)
 {
     agent.service = service;
+    agent.started = clock_wall();
     agent.metrics = metrics_table();
     instances_open(&agent.instances);
 

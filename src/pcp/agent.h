@@ -8,6 +8,7 @@
 
 struct agent {
     struct service *service;
+    uint64_t started; // by clock_wall
     struct instances instances;
     struct clients clients;
     pmdaMetric *metrics;

@@ -34,7 +34,7 @@ void clients_forget(struct clients *clients, int context)
         clients->by_context[context] = (struct client){0};
 }
 
-bool clients_may_store(const struct clients *clients, int context)
+bool clients_is_root(const struct clients *clients, int context)
 {
     return knows(clients, context) && clients->by_context[context].is_root &&
            clients->by_context[context].is_local;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Who pmcd's clients are, as far as the right to store goes.
+// What pmcd has said about each of its clients.
 #pragma once
 
 #include <stdbool.h>
@@ -19,5 +19,6 @@ void clients_note(struct clients *clients, int context, int attribute, const cha
                   int length);
 // pmcd gives the number to the next client, of whom it may say nothing.
 void clients_forget(struct clients *clients, int context);
-bool clients_may_store(const struct clients *clients, int context);
+// Whether the client has uid 0 and came through the unix socket.
+bool clients_is_root(const struct clients *clients, int context);
 void clients_free(struct clients *clients);

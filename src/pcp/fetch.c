@@ -152,7 +152,7 @@ int fetch_metrics(int count, pmID *pmids, pmdaResult **result, pmdaExt *pmda)
         agent.result = alloc_zeroed(1, sizeof *agent.result + (size_t)count * sizeof(pmValueSet *));
         agent.result_room = count;
     }
-    reading_begin(counting);
+    reading_begin(counting, clients_is_root(&agent.clients, pmda->e_context));
     if (any_is_of_cgroups(count, pmids))
         reading_for_cgroups(counting);
     for (int i = 0; i < count; i++)

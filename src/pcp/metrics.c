@@ -68,6 +68,13 @@ static const struct metric metrics[] = {
     {"available.crossed", CLUSTER_AVAILABLE, 5, NUMBER(INSTANT), UNIT_NONE, SINGLE,
      READS_HEALTH, value_crossed, NULL},
 
+    {"agent.started", CLUSTER_AGENT, 0, PM_TYPE_U64, PM_SEM_DISCRETE, UNIT_NANOSECONDS, SINGLE,
+     READS_NOTHING, value_started, NULL},
+    {"agent.resets", CLUSTER_AGENT, 1, COUNTER, UNIT_COUNT, SINGLE,
+     READS_NOTHING, value_resets, NULL},
+    {"agent.paused", CLUSTER_AGENT, 2, COUNTER, UNIT_NANOSECONDS, SINGLE,
+     READS_NOTHING, value_paused, NULL},
+
     {"event.cpus", CLUSTER_EVENT, 0, NUMBER(INSTANT), UNIT_COUNT, INDOM_EVENT,
      READS_HEALTH, value_cpus, NULL},
     {"event.time_enabled", CLUSTER_EVENT, 1, COUNTER, UNIT_NANOSECONDS, INDOM_EVENT,

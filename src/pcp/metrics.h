@@ -18,6 +18,7 @@ enum {
     CLUSTER_PRESET_PERCGROUP,
     CLUSTER_PORTABLE_PERCGROUP,
     CLUSTER_CGROUP,
+    CLUSTER_AGENT,
 };
 
 // A number arrives in decimal.

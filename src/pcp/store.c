@@ -70,7 +70,7 @@ static int store_all(const pmdaResult *request)
 int store_controls(pmdaResult *request, pmdaExt *pmda)
 {
     int error =
-        clients_may_store(&agent.clients, pmda->e_context) ? store_all(request) : PM_ERR_PERMISSION;
+        clients_is_root(&agent.clients, pmda->e_context) ? store_all(request) : PM_ERR_PERMISSION;
 
     // libpcp_pmda never frees a request's values, so any client could make the agent grow.
     // Emptying the request keeps this safe with a library that does.

@@ -142,6 +142,21 @@ bool value_crossed(NO_SUBJECT, struct value *value)
     return totals_crossed(counting()) && give_number(value, 1);
 }
 
+bool value_started(NO_SUBJECT, struct value *value)
+{
+    return give_number(value, agent.started);
+}
+
+bool value_resets(NO_SUBJECT, struct value *value)
+{
+    return give_number(value, counting()->resets);
+}
+
+bool value_paused(NO_SUBJECT, struct value *value)
+{
+    return give_number(value, counting_time_paused(counting()));
+}
+
 bool value_cpus(struct subject subject, struct value *value)
 {
     struct cpuset cpus;

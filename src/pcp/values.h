@@ -22,5 +22,6 @@ metric_getter value_selection, value_nothing, value_status, value_multiplex, val
     value_pause, value_error, value_state, value_guests, value_zero;
 metric_getter value_counters, value_version, value_presets, value_diagnosis, value_online,
     value_crossed;
+metric_getter value_started, value_resets, value_paused;
 metric_getter value_cpus, value_time_enabled, value_time_running, value_definition, value_engine,
     value_scale, value_unit;

@@ -68,7 +68,7 @@ static struct fetched fetch(struct counting *counting, const struct subject *sub
     struct place place = subject->shared ? WHOLE_MACHINE : (struct place){subject->cpu, -1};
     const struct event_times *times = &subject->event->times;
 
-    reading_begin(counting);
+    reading_begin(counting, true);
     reading_for_event(counting, subject->event, place);
     fetched.has_value = totals_count(counting, subject->event, place, &fetched.value);
     fetched.times = (struct times){times->time_enabled, times->time_running};
