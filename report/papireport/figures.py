@@ -1,148 +1,166 @@
-"""The figures of a report. Each takes a dividend and a divisor from every interval in which both are right."""
+"""The one table of ratios and totals.
+
+pcp papi computes its figures from it, and scripts/generators writes the derived metrics and the
+dashboards from it. It must therefore import nothing else, least of all PCP's Python module.
+"""
 from __future__ import annotations
 
-import re
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Optional
+from dataclasses import dataclass, replace
+from typing import Union
 
-from papireport.intervals import Gain, Interval
-from papireport.samples import CGROUP, CPU, CPU_TIME
-
+CPU_TIME = "cpu_time"  # the report treats it as one more event, which counts nanoseconds
 BYTES = ("memory.read_bytes", "memory.write_bytes")
-Quotient = Optional[tuple[float, float]]
-
-
-@dataclass
-class View:
-    """The part of an interval that belongs to one row of the report."""
-
-    interval: Interval
-    gains: dict[str, dict[str, Gain]]  # by event, then place
-    is_machine: bool = False
-
-    def throughout(self, event: str) -> int | None:
-        """The event's gain, if each of its counters ran from the start of the interval to its end."""
-        before, after, gains = self.interval.before, self.interval.after, self.gains.get(event)
-        if not gains or any(gain.since != before.time or before.cgroups.get(place) or after.cgroups.get(place)
-                            for place, gain in gains.items()):
-            return None
-        return sum(gain.amount for gain in gains.values())
-
-    def seconds(self, event: str) -> float:
-        """A cgroup's CPU time is counted for as long as any event is."""
-        is_agents = event == CPU_TIME and any(place.startswith(CGROUP) for place in self.gains.get(event, ()))
-        return max(map(self.interval.counted, is_agents and self.interval.after.cpus or [event]))
-
-
-Measure = Callable[[View], Quotient]
-
-
-def count(*events: str, scale: float = 1) -> Measure:
-    """The divisor of a sum is 0 in every interval."""
-    def measure(view: View) -> Quotient:
-        if not all(view.gains.get(event) for event in events):
-            return None
-        return scale * sum(gain.amount for event in events for gain in view.gains[event].values()), 0
-
-    return measure
-
-
-def rate(*events: str, scale: float = 1) -> Measure:
-    def measure(view: View) -> Quotient:
-        amounts = [amount for event in events if (amount := view.throughout(event)) is not None]
-        seconds = view.seconds(events[0])
-        return (scale * sum(amounts), seconds) if len(amounts) == len(events) and seconds else None
-
-    return measure
-
-
-def ratio(over: str, under: str, scale: float = 1) -> Measure:
-    """Over the places where both counted for the same time. A sum over CPUs needs the same CPUs for both."""
-    def measure(view: View) -> Quotient:
-        tops, bottoms = view.gains.get(over, {}), view.gains.get(under, {})
-        places = [place for place, gain in tops.items()
-                  if gain.since is not None and place in bottoms and bottoms[place].since == gain.since]
-        if not places or not view.interval.in_step(over, under):
-            return None
-        if not places[0].startswith(CPU) and view.interval.cpus_of(over) != view.interval.cpus_of(under):
-            return None
-        under_sum = sum(bottoms[place].amount for place in places)
-        return (scale * sum(tops[place].amount for place in places), under_sum) if under_sum else None
-
-    return measure
-
-
-def frequency(view: View) -> Quotient:
-    """clock.tsc gives the nominal frequency, and the other two how far the CPUs were from it while busy."""
-    nominal, actual = rate("clock.tsc")(view), ratio("clock.actual", "clock.nominal")(view)
-    cpus = sum(place.startswith(CPU) for place in view.gains.get("clock.tsc", ()))
-    return (actual[0] * nominal[0] / nominal[1] / cpus, actual[1]) if nominal and actual and cpus else None
-
-
-def intensity(preset: str) -> Measure:
-    """The memory serves every CPU, so the operations of all are needed."""
-    def measure(view: View) -> Quotient:
-        operations, traffic = rate(preset)(view), rate(*BYTES)(view)
-        if not (view.is_machine and operations and traffic and traffic[0]):
-            return None
-        after = view.interval.after
-        everywhere = after.cpus.get(preset, len(view.gains[preset])) == after.online
-        return (operations[0], traffic[0]) if everywhere and view.interval.in_step(preset, BYTES[0]) else None
-
-    return measure
+PLACES = {"percpu": "per CPU", "persocket": "per socket", "percgroup": "per cgroup"}
 
 
 @dataclass(frozen=True)
-class Figure:
-    key: str  # in JSON and CSV; as in papi.ratio, where that has it
-    label: str
-    heading: str  # of its column in a table, or "" to leave it out there
-    unit: str
-    group: str  # what to enable for it
-    measure: Measure
+class Display:
+    """How pcp papi shows a figure."""
+
+    label: str = ""  # of its line; a figure without one is not reported
+    heading: str = ""  # of its column; a figure without one is left out of text tables
+    unit: str = ""  # "%" shows a share of 1 as 100 %, and "count" is a number with an SI prefix
+    group: str = ""  # the group:NAME that enables its events
 
 
-def mpki(name: str, preset: str, label: str, heading: str, group: str) -> Figure:
-    return Figure(f"mpki.{name}", f"{label} per 1000 instr.", heading, "", group, ratio(preset, "TOT_INS", 1000))
+@dataclass(frozen=True)
+class Total:
+    """scale * the count of one event."""
+
+    name: str
+    event: str
+    display: Display
+    scale: float = 1
 
 
-def share(name: str, label: str, heading: str) -> Figure:
-    return Figure(f"topdown.{name}", f"Pipeline slots: {label}", heading, "%", "topdown",
-                  ratio(f"topdown.{name}", "topdown.slots"))
+@dataclass(frozen=True)
+class Ratio:
+    """scale * sum(over) / sum(under), of counters below papi; per second if `under` is empty."""
+
+    name: str  # below papi.ratio, and its key in JSON and CSV
+    meaning: str
+    over: tuple[str, ...]
+    under: tuple[str, ...] = ()
+    scale: float = 1
+    places: tuple[str, ...] = ("percpu", "percgroup")  # where it exists, besides the whole machine
+    place: str = ""  # the one of those that at() chose
+    display: Display = Display()
+
+    def at(self, place: str) -> Ratio:
+        """The same ratio for each CPU, socket or cgroup."""
+        assert place in self.places
+        return replace(self, name=f"{place}.{self.name}", meaning=f"{self.meaning}, {PLACES[place]}",
+                       place=place, places=())
+
+    def metric(self, event: str) -> str:
+        return f"papi.{self.place}.{event}" if self.place else f"papi.{event}"
+
+    @property
+    def metrics(self) -> list[str]:
+        return [self.metric(event) for event in self.over + self.under]
+
+    @property
+    def factor(self) -> str:
+        """The scale as the start of an expression."""
+        return f"{self.scale} * " if self.scale != 1 else ""
+
+    @property
+    def needs_same_cpus(self) -> bool:
+        """It divides two sums over CPUs, so it is wrong if they are over different ones."""
+        return bool(self.under) and self.place != "percpu" and not self.needs_every_cpu and self != COVERAGE
+
+    @property
+    def needs_every_cpu(self) -> bool:
+        """It divides a sum over CPUs by what all of them have caused, or by their number."""
+        return self.under == BYTES or self == FREQUENCY
 
 
-PRECISIONS = (("", "FP_OPS", "", ""), ("_sp", "SP_OPS", ", single", "SP "), ("_dp", "DP_OPS", ", double", "DP "))
-FIGURES = (
-    Figure("cpu_time", "CPU time", "CPU time", "s", "", count(CPU_TIME, scale=1e-9)),
-    Figure("cpus", "CPUs kept busy", "CPUs", "", "", rate(CPU_TIME, scale=1e-9)),
-    Figure("frequency", "Frequency while busy", "clock", "Hz", "clock", frequency),
-    Figure("instructions", "Instructions", "instr", "count", "ipc", count("TOT_INS")),
-    Figure("ipc", "Instructions per cycle", "IPC", "", "ipc", ratio("TOT_INS", "TOT_CYC")),
-    *(Figure(f"flops{suffix}", f"Floating point{precision}", f"{short}FLOP/s", "FLOP/s", "flops", rate(preset))
-      for suffix, preset, precision, short in PRECISIONS),
-    mpki("l1d", "L1_DCM", "Level 1 data misses", "", "cache"),
-    mpki("l1_load", "L1_LDM", "Level 1 load misses", "", "cache"),
-    mpki("l1i", "L1_ICM", "Level 1 instruction misses", "", "cache"),
-    mpki("l2d", "L2_DCM", "Level 2 data misses", "", "cache"),
-    mpki("l2", "L2_TCM", "Level 2 misses", "L2/ki", "cache"),
-    mpki("l3", "L3_TCM", "Level 3 misses", "L3/ki", "cache"),
-    mpki("dtlb", "TLB_DM", "Data TLB misses", "", "tlb"),
-    mpki("itlb", "TLB_IM", "Instruction TLB misses", "", "tlb"),
-    Figure("branch_miss", "Mispredicted branches", "br-miss", "%", "branch", ratio("BR_MSP", "BR_INS")),
-    Figure("stall", "Stalled cycles", "", "%", "", ratio("RES_STL", "TOT_CYC")),
-    share("retiring", "useful work", "retire"),
-    share("bad_speculation", "wrong guesses", "bad"),
-    share("frontend_bound", "front end", "front"),
-    share("backend_bound", "back end", "back"),
-    Figure("bandwidth", "Memory bandwidth", "memory", "B/s", "bandwidth", rate(*BYTES)),
-    *(Figure(f"intensity{suffix}", f"FLOPs per byte{precision}", "", "", "", intensity(preset))
-      for suffix, preset, precision, _ in PRECISIONS),
-    Figure("power", "Power, processors", "power", "W", "energy", rate("energy.package")),
-    Figure("power_dram", "Power, memory", "DRAM", "W", "energy", rate("energy.dram")),
-    Figure("energy", "Energy, processors", "energy", "J", "energy", count("energy.package")),
-    Figure("energy_dram", "Energy, memory", "", "J", "energy", count("energy.dram")),
+Figure = Union[Total, Ratio]
+
+
+def mpki(name: str, preset: str, what: str, label: str = "", heading: str = "", group: str = "cache") -> Ratio:
+    return Ratio(f"mpki.{name}", f"{what} per thousand instructions", (preset,), ("TOT_INS",), 1000,
+                 display=Display(label and f"{label} per 1000 instr.", heading, "", group))
+
+
+def topdown(name: str, what: str, label: str, heading: str) -> Ratio:
+    return Ratio(f"topdown.{name}", f"Share of pipeline slots {what}", (f"topdown.{name}",), ("topdown.slots",),
+                 display=Display(f"Pipeline slots: {label}", heading, "%", "topdown"))
+
+
+def flops(suffix: str, preset: str, kind: str, label: str, heading: str) -> Ratio:
+    return Ratio(f"flops{suffix}", f"{kind} operations per second", (preset,),
+                 display=Display(label, heading, "FLOP/s", "flops"))
+
+
+def intensity(suffix: str, preset: str, kind: str, label: str) -> Ratio:
+    return Ratio(f"intensity{suffix}", f"{kind} operations per byte of memory traffic", (preset,), BYTES,
+                 places=(), display=Display(label))
+
+
+def by_socket(name: str, meaning: str, events: tuple[str, ...], display: Display) -> Ratio:
+    return Ratio(name, meaning, events, places=("persocket",), display=display)
+
+
+COVERAGE = Ratio("coverage", "Share of the time that each event spent on a counter",
+                 ("event.time_running",), ("event.time_enabled",), places=())
+# This one is also multiplied by the rate of clock.tsc on one CPU.
+FREQUENCY = Ratio("frequency", "Cycles per second while busy", ("clock.actual",), ("clock.nominal",),
+                  places=("percpu",), display=Display("Frequency while busy", "clock", "Hz", "clock"))
+# The report has this for the machine too, from the kernel's accounting. The derived metric is for cgroups alone.
+CPUS = Ratio("cpus", "CPUs kept busy", (CPU_TIME,), scale=1e-9, places=(), display=Display("CPUs kept busy", "CPUs"))
+CGROUP_CPUS = Ratio("percgroup.cpus", "CPUs kept busy, per cgroup", ("cgroup.time",), places=())
+# Level 1 of the top-down method. Every slot belongs to one of the four, so they add up to 1.
+TOPDOWN = (
+    topdown("retiring", "that retired an instruction", "retiring", "retire"),
+    topdown("bad_speculation", "lost to bad speculation", "bad speculation", "bad"),
+    topdown("frontend_bound", "that waited for instructions", "front-end bound", "front"),
+    topdown("backend_bound", "that waited for data or an execution unit", "back-end bound", "back"),
 )
-# The events whose counts the text report leaves out, because its figures say more.
-EXPLAINED = re.compile(r"TOT_INS|TOT_CYC|[FSD]P_OPS|L1_(DC|LD|IC)M|L2_[DT]CM|L3_TCM|TLB_[DI]M|BR_INS|BR_MSP|RES_STL|"
-                       r"(topdown|clock|memory|energy)\.\w+")
+
+# In the order of a report's lines, and of the columns of its CSV.
+TABLE: tuple[Figure, ...] = (
+    Total("cpu_time", CPU_TIME, Display("CPU time", "CPU time", "s"), scale=1e-9),
+    CPUS,
+    CGROUP_CPUS,
+    FREQUENCY,
+    Ratio("busy", "Share of the time not spent idle", ("clock.nominal",), ("clock.tsc",), places=("percpu",)),
+    Total("instructions", "TOT_INS", Display("Instructions", "instr", "count", "ipc")),
+    Ratio("ipc", "Instructions per cycle", ("TOT_INS",), ("TOT_CYC",),
+          display=Display("Instructions per cycle", "IPC", "", "ipc")),
+    flops("", "FP_OPS", "Floating-point", "Floating point", "FLOP/s"),
+    flops("_sp", "SP_OPS", "Single-precision", "Floating point, single", "SP FLOP/s"),
+    flops("_dp", "DP_OPS", "Double-precision", "Floating point, double", "DP FLOP/s"),
+    mpki("l1d", "L1_DCM", "Level 1 data cache misses", "Level 1 data misses"),
+    mpki("l1_load", "L1_LDM", "Level 1 load misses", "Level 1 load misses"),
+    mpki("l1i", "L1_ICM", "Level 1 instruction cache misses", "Level 1 instruction misses"),
+    mpki("l2d", "L2_DCM", "Level 2 data cache misses", "Level 2 data misses"),
+    mpki("l2", "L2_TCM", "Level 2 cache misses", "Level 2 misses", "L2/ki"),
+    mpki("l3", "L3_TCM", "Level 3 cache misses", "Level 3 misses", "L3/ki"),
+    mpki("dtlb", "TLB_DM", "Data TLB misses", "Data TLB misses", group="tlb"),
+    mpki("itlb", "TLB_IM", "Instruction TLB misses", "Instruction TLB misses", group="tlb"),
+    mpki("branch", "BR_MSP", "Mispredicted branches", group="branch"),
+    Ratio("branch_miss", "Share of branches that were mispredicted", ("BR_MSP",), ("BR_INS",),
+          display=Display("Mispredicted branches", "br-miss", "%", "branch")),
+    Ratio("stall", "Share of cycles stalled on any resource", ("RES_STL",), ("TOT_CYC",),
+          display=Display("Stalled cycles", "", "%")),
+    Ratio("no_issue", "Share of cycles that issued no instruction", ("STL_ICY",), ("TOT_CYC",)),
+    *TOPDOWN,
+    by_socket("bandwidth", "Bytes read from and written to memory per second", BYTES,
+              Display("Memory bandwidth", "memory", "B/s", "bandwidth")),
+    intensity("", "FP_OPS", "Floating-point", "FLOPs per byte"),
+    intensity("_sp", "SP_OPS", "Single-precision", "FLOPs per byte, single"),
+    intensity("_dp", "DP_OPS", "Double-precision", "FLOPs per byte, double"),
+    by_socket("power", "Watts used by the processor", ("energy.package",),
+              Display("Power, processors", "power", "W", "energy")),
+    by_socket("power_dram", "Watts used by memory", ("energy.dram",), Display("Power, memory", "DRAM", "W", "energy")),
+    Total("energy", "energy.package", Display("Energy, processors", "energy", "J", "energy")),
+    Total("energy_dram", "energy.dram", Display("Energy, memory", "", "J", "energy")),
+    COVERAGE,
+)
+
+# What pcp papi reports.
+FIGURES = tuple(figure for figure in TABLE if figure.display.label)
+# The derived metrics, by their names below papi.ratio.
+RATIOS = {figure.name: figure for figure in TABLE if isinstance(figure, Ratio) and figure != CPUS}
+RATIOS |= {each.name: each for ratio in RATIOS.values() for each in map(ratio.at, ratio.places)}

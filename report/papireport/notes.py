@@ -102,7 +102,7 @@ class History:
 
 def not_counted(keys: set[str]) -> Iterator[Note]:
     """Names the groups of which a report has no figure."""
-    shown = {figure.group for figure in FIGURES if figure.key in keys}
-    missing = dict.fromkeys(figure.group for figure in FIGURES if figure.group and figure.group not in shown)
+    shown = {figure.display.group for figure in FIGURES if figure.name in keys}
+    missing = dict.fromkeys(figure.display.group for figure in FIGURES if figure.display.group and figure.display.group not in shown)
     if missing:
         yield Note("not_counted", f"Not counted: {' '.join(f'group:{group}' for group in missing)}.")

@@ -3,17 +3,21 @@ from __future__ import annotations
 
 import csv
 import json
+import re
 import sys
 import textwrap
 from dataclasses import asdict, dataclass
 from datetime import datetime, timezone
 
-from papireport.figures import EXPLAINED, FIGURES
+from papireport.figures import FIGURES
 from papireport.notes import Note
 from papireport.report import MACHINE, Report, Row
 from papireport.units import duration, prefixed, show
 
 FORMAT_VERSION = 1
+# The events whose counts the text report leaves out, because its figures say more.
+EXPLAINED = re.compile(r"TOT_INS|TOT_CYC|[FSD]P_OPS|L1_(DC|LD|IC)M|L2_[DT]CM|L3_TCM|TLB_[DI]M|BR_INS|BR_MSP|RES_STL|"
+                       r"(topdown|clock|memory|energy)\.\w+")
 
 
 @dataclass
@@ -50,9 +54,9 @@ def side_by_side(rows: list[Row]) -> None:
     figures = [row.figures for row in rows]
     lines = [["", *("this cgroup" if row.name != MACHINE else "the machine meanwhile" for row in rows)]] * (len(rows) > 1)
     for figure in FIGURES:
-        if any(figure.key in each for each in figures):
-            lines.append([figure.label,
-                          *(show(each[figure.key], figure.unit) if figure.key in each else "-" for each in figures)])
+        if any(figure.name in each for each in figures):
+            lines.append([figure.display.label,
+                          *(show(each[figure.name], figure.display.unit) if figure.name in each else "-" for each in figures)])
     lines += [[printable(event), *(prefixed(row.counts[event]) if event in row.counts else "-" for row in rows)]
               for event in events_of(rows) if not EXPLAINED.fullmatch(event)]
     grid(lines, "<")
@@ -61,12 +65,12 @@ def side_by_side(rows: list[Row]) -> None:
 def listed(rows: list[Row]) -> None:
     """A line for each row. Natives have columns where there are no hardware figures to fill the width."""
     figures = [row.figures for row in rows]
-    columns = [figure for figure in FIGURES if figure.heading and any(figure.key in each for each in figures)]
-    events = [] if any(figure.group for figure in columns) else events_of(rows)
-    lines = [["", *(figure.heading for figure in columns), *(printable(event.removeprefix("perf::")) for event in events)]]
+    columns = [figure for figure in FIGURES if figure.display.heading and any(figure.name in each for each in figures)]
+    events = [] if any(figure.display.group for figure in columns) else events_of(rows)
+    lines = [["", *(figure.display.heading for figure in columns), *(printable(event.removeprefix("perf::")) for event in events)]]
     for row, values in zip(rows, figures):
         lines.append([printable(row.name),
-                      *(show(values[each.key], each.unit) if each.key in values else "-" for each in columns),
+                      *(show(values[each.name], each.display.unit) if each.name in values else "-" for each in columns),
                       *(prefixed(row.counts[event]) if event in row.counts else "-" for event in events)])
     grid(lines, ">")
 
@@ -106,11 +110,11 @@ def as_csv(page: Page) -> None:
     """Every figure has its column whatever was counted, so that the files of many runs line up."""
     events = events_of(page.rows)
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(["host", "start", "end", "name", *(figure.key for figure in FIGURES), "notes", *events])
+    writer.writerow(["host", "start", "end", "name", *(figure.name for figure in FIGURES), "notes", *events])
     for row in page.rows:
         figures = row.figures
         writer.writerow([page.host, in_utc(page.report.start), in_utc(page.report.end), row.name,
-                         *(figures.get(figure.key) for figure in FIGURES), " ".join(note.kind for note in page.notes),
+                         *(figures.get(figure.name) for figure in FIGURES), " ".join(note.kind for note in page.notes),
                          *(row.counts.get(event) for event in events)])
 
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from papireport.figures import FIGURES, View
+from papireport.figures import FIGURES
 from papireport.intervals import Gain, Interval
+from papireport.measures import View, measure_of
 from papireport.notes import History, Note, not_counted
 from papireport.samples import CGROUP, CPU, CPU_TIME, SOCKET, WHOLE
 
@@ -25,13 +26,13 @@ class Row:
             if gains and event != CPU_TIME:
                 self.counts[event] = self.counts.get(event, 0) + sum(gain.amount for gain in gains.values())
         for figure in FIGURES:
-            if quotient := figure.measure(view):
-                over, under = self.quotients.get(figure.key, (0, 0))
-                self.quotients[figure.key] = over + quotient[0], under + quotient[1]
+            if quotient := measure_of(figure)(view):
+                over, under = self.quotients.get(figure.name, (0, 0))
+                self.quotients[figure.name] = over + quotient[0], under + quotient[1]
 
     @property
     def figures(self) -> dict[str, float]:
-        found = ((figure.key, self.quotients[figure.key]) for figure in FIGURES if figure.key in self.quotients)
+        found = ((figure.name, self.quotients[figure.name]) for figure in FIGURES if figure.name in self.quotients)
         return {key: over / under if under else over for key, (over, under) in found}
 
 
