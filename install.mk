@@ -1,4 +1,5 @@
-# make install and make uninstall, in the places that PCP's configuration names.
+# The generated settings and dashboards, and make install and make uninstall in the places that
+# PCP's configuration names.
 #
 # As PCP's packages do, it keeps programs under /usr and settings under /etc, with links to them
 # from PCP_VAR_DIR, where PCP looks.
@@ -10,14 +11,17 @@ AGENT_DIR := $(or $(PCP_PMDASADM_DIR),$(PCP_PMDAS_DIR))/hwpapi
 AGENT_DATA := domain.h pmns root
 AGENT_FILES := pmdapapi Install Refresh Remove $(AGENT_DATA)
 CONFIG := $(DESTDIR)$(PCP_SYSCONF_DIR)/hwpapi/papi.conf
-# Below both PCP_SYSCONF_DIR and PCP_VAR_DIR/config. In share/ they lack the hwpapi/.
+GENERATED := $(BUILD)/share
+# Below both PCP_SYSCONF_DIR and PCP_VAR_DIR/config. In share/ and $(GENERATED) they lack the hwpapi/.
 SETTINGS := derived/hwpapi.conf pmchart/PAPI pmieconf/hwpapi/not_counting pmlogconf/hwpapi/counters \
 	pmlogconf/hwpapi/cgroups
-source_of = $(if $(filter derived/%,$1),$(shell scripts/ratios-file),share/$(subst /hwpapi/,/,$1))
+source_of = $(if $(filter derived/%,$1),$(shell scripts/ratios-file $(BUILD)),$(if \
+	$(filter pmlogconf/%,$1),$(GENERATED),share)/$(subst /hwpapi/,/,$1))
 PMREP := $(DESTDIR)$(PCP_SYSCONF_DIR)/pmrep/hwpapi.conf
 MANUALS := pmdapapi.1 pcp-papi.1
 MANUAL_DIR := $(DESTDIR)$(PCP_MAN_DIR)/man1
 SHARED := $(DESTDIR)$(PCP_SHARE_DIR)/hwpapi
+REPORT := $(patsubst report/%,%,$(wildcard report/papireport/*.py report/papireport/*/*.py))
 
 # $(call link,FILE,LINK)
 link = $(if $(filter $1,$2),true,install -d $(DESTDIR)$(dir $2) && ln -sf $1 $(DESTDIR)$2)
@@ -28,6 +32,14 @@ define newline
 endef
 
 .PHONY: install uninstall has-pcp
+
+all: $(GENERATED)/.done
+
+$(GENERATED)/.done: scripts/generate-share.py $(wildcard scripts/generators/*.py) \
+		report/papireport/figures.py src/presets/presets.def
+	rm -rf $(GENERATED)
+	python3 scripts/generate-share.py $(GENERATED)
+	touch $@
 
 has-pcp:
 	@test -n "$(PCP_PMDAS_DIR)" || { echo "No /etc/pcp.conf: install PCP first" >&2; exit 1; }
@@ -44,9 +56,10 @@ install: all has-pcp
 	install -D -m 644 share/pmrep/hwpapi.conf $(PMREP)
 	install -D -m 644 -t $(MANUAL_DIR) $(MANUALS:%=share/%)
 	install -D -t $(SHARED) report/pcp-papi
-	install -D -m 644 -t $(SHARED)/papireport report/papireport/*.py
+	rm -rf $(SHARED)/papireport
+	$(foreach f,$(REPORT),install -D -m 644 report/$f $(SHARED)/$f$(newline))
 	$(call link,$(PCP_SHARE_DIR)/hwpapi/pcp-papi,$(PCP_BINADM_DIR)/pcp-papi)
-	install -D -m 644 -t $(SHARED)/grafana share/grafana/*.json
+	install -D -m 644 -t $(SHARED)/grafana $(GENERATED)/grafana/*.json
 	install -D -m 644 -t $(SHARED)/prometheus share/prometheus/alerts.yml
 
 # An edited papi.conf stays.

@@ -7,7 +7,7 @@ License:        GPL-2.0-or-later
 Source0:        pmdapapi-%{version}.tar.gz
 ExclusiveArch:  x86_64 aarch64 ppc64 ppc64le
 
-BuildRequires:  gcc make pcp pcp-libs-devel papi-devel libpfm-devel libcap-devel json-c-devel
+BuildRequires:  gcc make python3 pcp pcp-libs-devel papi-devel libpfm-devel libcap-devel json-c-devel
 BuildRequires:  clang bpftool libbpf-devel
 BuildRequires:  checkpolicy /usr/bin/semodule_package
 Requires:       pcp python3-pcp

@@ -1,26 +1,33 @@
 #!/usr/bin/env python3
-"""Writes the files of share/ that repeat one pattern: ratios, pmlogconf groups, dashboards.
+"""Usage: generate-share.py DIRECTORY
 
-Run it after changing a table in generators/; a test checks that the files are current.
+Writes the derived metrics, the pmlogconf groups and the Grafana dashboards. make runs it.
 """
 import sys
 from pathlib import Path
 
-from generators import derived, logger, sources
+sys.dont_write_bytecode = True
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "report"))  # for the table of ratios
+
+from generators import datasources, derived, logger
 from generators.dashboards import dashboard
 
-DASHBOARDS = {"vector": sources.Vector(), "valkey": sources.Valkey(), "prometheus": sources.Prometheus(),
-              "valkey-hosts": sources.ValkeyHosts(), "prometheus-hosts": sources.PrometheusHosts()}
+DASHBOARDS = {"vector": datasources.Vector(),
+              "valkey": datasources.Valkey(), "valkey-hosts": datasources.ValkeyHosts(),
+              "redis": datasources.Redis(), "redis-hosts": datasources.RedisHosts(),
+              "prometheus": datasources.Prometheus(), "prometheus-hosts": datasources.PrometheusHosts()}
 
 
 def main() -> None:
-    share = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).resolve().parents[1] / "share"
-    files = {"derived/hwpapi.conf": derived.current(), "derived/before-6.2.2.conf": derived.before_6_2_2(),
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    files = {"derived/hwpapi.conf": derived.current(), "derived/before-6.3.conf": derived.before_6_3(),
              "pmlogconf/counters": logger.counters(), "pmlogconf/cgroups": logger.cgroups(),
              **{f"grafana/{name}.json": dashboard(source, name) for name, source in DASHBOARDS.items()}}
     for name, text in files.items():
-        (share / name).parent.mkdir(parents=True, exist_ok=True)
-        (share / name).write_text(text)
+        path = Path(sys.argv[1], name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
 
 
 if __name__ == "__main__":

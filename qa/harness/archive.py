@@ -12,6 +12,7 @@ MARK = "mark"  # in place of a sample's values: the record that pmlogger writes 
 INDOMS = {"percpu.": 0, "native.total": 1, "native.percpu": 2, "event.": 3, "persocket.": 4,
           "native.persocket": 5, "percgroup.": 6, "cgroup.": 6, "native.percgroup": 7, "kernel.percpu.": 0}
 LEVELS = ("control.state", "event.cpus", "cgroup.ended", "available.cpus", "available.crossed")
+AGENT_TIMES = ("agent.started", "agent.paused")
 STRINGS = ("control.domain", "control.cgroups")
 
 
@@ -44,10 +45,11 @@ def add_metric(log, name, item):
     serial = serial_of(name)
     indom = api.PM_INDOM_NULL if serial is None else log.pmiInDom(382, serial)
     units = (log.pmiUnits(1, 0, 0, 0, 0, 0) if name.endswith("_bytes") else
-             log.pmiUnits(0, 1, 0, 0, api.PM_TIME_NSEC, 0) if ".time" in name else
+             log.pmiUnits(0, 1, 0, 0, api.PM_TIME_NSEC, 0) if ".time" in name or name in AGENT_TIMES else
              log.pmiUnits(0, 0, int(not name.endswith(("state", "ended", "crossed"))), 0, 0, 0))
     kind = api.PM_TYPE_STRING if name in STRINGS else api.PM_TYPE_U32 if name in LEVELS else api.PM_TYPE_U64
     semantics = api.PM_SEM_COUNTER if kind == api.PM_TYPE_U64 else api.PM_SEM_INSTANT
+    semantics = api.PM_SEM_DISCRETE if name == "agent.started" else semantics
     log.pmiAddMetric(full_name(name), log.pmiID(382, 0, item), kind, indom, semantics, units)
 
 

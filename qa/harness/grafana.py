@@ -9,11 +9,11 @@ from collections import defaultdict
 
 import pytest
 
-from harness import TOP, run
+from harness import BUILD, TOP, run
 from harness.pipeline import get
 from harness.reference import cached
 
-BOARDS = TOP / "share/grafana"
+BOARDS = BUILD / "share/grafana"
 LIBRARIES = ("@grafana/schema@13.2.3", "@grafana/data@13.2.3", "typescript@5.9.3")
 
 

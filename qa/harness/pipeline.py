@@ -6,10 +6,15 @@ import threading
 import time
 import urllib.parse
 
-from harness import TOP, wait_for
+from harness import BUILD, TOP, run, wait_for
 from harness.stack import free_port
 
 EVERYTHING = "enable = group:ipc group:cache group:tlb group:branch group:stalls group:flops\n"
+
+
+def ratios_file():
+    """The derived metrics in the dialect of this machine's PCP."""
+    return run(TOP / "scripts/ratios-file", BUILD).stdout.strip()
 
 
 def get(url, **parameters):
@@ -45,7 +50,7 @@ def running(*sims):
 
 def serve_pmlogger(stack, archive, interval=None, config=None):
     """As user pcp. Without a `config` it records the metrics of the shipped pmlogconf groups."""
-    groups = [path.read_text().partition("\n\n")[2] for path in sorted((TOP / "share/pmlogconf").iterdir())]
+    groups = [path.read_text().partition("\n\n")[2] for path in sorted((BUILD / "share/pmlogconf").iterdir())]
     path = stack.dir / "pmlogger.conf"
     path.write_text(config or "".join(f"log advisory on {interval} {{\n{group}}}\n" for group in groups))
     logger = stack.serve("pmlogger", "-h", stack.host, "-c", path, "-l", f"{archive}.log", archive,

@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from harness import TOP, run
+from harness import run
 from harness.archive import steady, with_totals, write_archive
-from harness.pipeline import running
+from harness.pipeline import ratios_file, running
 from harness.sim import SKX
 
 BIG, ALL = [f"cpu{n}" for n in range(4)], [f"cpu{n}" for n in range(8)]
@@ -24,7 +24,7 @@ def table(output):
 
 def replay(archive, *names, options=("-t", 10, "-s", 3)):
     shown = run("pmrep", "-a", archive, "-o", "csv", "-P", 9, *options, *(f"papi.ratio.{name}" for name in names),
-                env={"PCP_DERIVED_CONFIG": run(TOP / "scripts/ratios-file").stdout.strip()})
+                env={"PCP_DERIVED_CONFIG": ratios_file()})
     assert shown.stderr == ""
     return table(shown.stdout)
 
@@ -84,7 +84,8 @@ NODE = with_totals({
     "persocket.energy.package": {"socket0": 150, "socket1": 90}, "persocket.energy.dram": {"socket0": 20, "socket1": 5},
 }) | {"cgroup.time": {"/a": 1.5e9}, "percgroup.TOT_INS": {"/a": 5e9}, "percgroup.TOT_CYC": {"/a": 4e9},
       "percgroup.FP_OPS": {"/a": 7e8}, "percgroup.topdown.slots": {"/a": 800},
-      "percgroup.topdown.retiring": {"/a": 80}}
+      "percgroup.topdown.retiring": {"/a": 80}, "percgroup.topdown.bad_speculation": {"/a": 20},
+      "percgroup.topdown.frontend_bound": {"/a": 300}, "percgroup.topdown.backend_bound": {"/a": 400}}
 KNOWN = {
     "topdown.retiring": 0.35, "topdown.bad_speculation": 0.1, "topdown.frontend_bound": 0.2,
     "topdown.backend_bound": 0.35, "percpu.topdown.retiring-cpu0": 0.4, "percpu.topdown.retiring-cpu1": 0.2,
@@ -110,3 +111,55 @@ def test_intensity_needs_the_operations_of_every_cpu(scratch):
 def test_equally_many_but_different_cpus_withhold_a_ratio(scratch):
     archive = write_archive(scratch() / "a", steady(NODE, SECONDS, available_crossed=1))
     assert replay(archive, "ipc", "flops") == {"flops": 4e9}
+
+
+def replayed(scratch, samples, *names):
+    """The ratios of the last two samples, as they were recorded."""
+    return replay(write_archive(scratch() / "a", samples), *names, options=("-u",))
+
+
+def test_a_ratio_with_nothing_to_divide_by_is_withheld(scratch):
+    """The idle cgroup comes first, because PCP's ?: would spoil the instances after it."""
+    rates = with_totals({"percpu.BR_MSP": on(BIG, 0), "percpu.BR_INS": on(BIG, 0), "percpu.L2_TCM": on(BIG, 0),
+                         "percpu.TOT_INS": on(BIG, 9), "percpu.TOT_CYC": on(BIG, 3)}) | {
+        "percgroup.TOT_INS": {"/a": 0, "/b": 6, "/c": 0, "/d": 8}, "percgroup.TOT_CYC": {"/a": 0, "/b": 3, "/c": 0, "/d": 2},
+        "cgroup.time": {"/a": 0}}
+    assert replayed(scratch, steady(rates, SECONDS), "percgroup.ipc", "percgroup.cpus", "branch_miss", "mpki.l2") == {
+        "percgroup.ipc-/b": 2, "percgroup.ipc-/d": 4, "percgroup.cpus-/a": 0, "mpki.l2": 0}
+
+
+def test_a_counter_that_falls_gives_no_ratio(scratch):
+    samples = [(10 * n, {"TOT_INS": value, "FP_OPS": value, "TOT_CYC": 100 * n, "SP_OPS": 100 * n})
+               for n, value in enumerate((100, 200, 300, 50))]
+    assert replayed(scratch, samples, "ipc", "flops", "flops_sp") == {"flops_sp": 10}
+
+
+@pytest.mark.parametrize("shares, shown", [
+    ({"retiring": 30, "bad_speculation": 5, "frontend_bound": 10, "backend_bound": 35}, True),  # Zen with SMT
+    ({"frontend_bound": 10, "backend_bound": 35}, True),  # Neoverse
+    ({"retiring": 60, "bad_speculation": 0, "frontend_bound": 43, "backend_bound": 90}, False)])
+def test_topdown_shares_cannot_exceed_the_slots(scratch, shares, shown):
+    rates = {f"topdown.{name}": rate for name, rate in (shares | {"slots": 100}).items()}
+    rates |= {f"percgroup.{name}": {"/a": rate} for name, rate in rates.items()}
+    known = {form.format(name): rate / 100 for name, rate in shares.items() for form in ("topdown.{}", "percgroup.topdown.{}-/a")}
+    assert replayed(scratch, steady(rates, SECONDS), *{name.split("-")[0] for name in known}) == (known if shown else {})
+
+
+COUNTS = {"TOT_INS": 400, "TOT_CYC": 100, "FP_OPS": 50, "cgroup.time": {"/a": 2e9}}
+UNDISTURBED = {"ipc": 4, "flops": 50, "percgroup.cpus-/a": 2}
+QUIET_AGENT = {"agent.started": 1_700_000_000 * 10**9, "agent.resets": 3, "agent.paused": 10**9}
+
+
+@pytest.mark.skipif("before" in ratios_file(), reason="before PCP 6.3 a ratio cannot use a metric that an archive may lack")
+@pytest.mark.parametrize("change, kept", [
+    ({}, UNDISTURBED), ({"agent.paused": 6 * 10**9}, ["ipc"]), ({"agent.resets": 4}, ["percgroup.cpus-/a"]),
+    ({"agent.started": 1_800_000_000 * 10**9}, [])])
+def test_what_a_pause_a_reset_or_a_restart_between_two_samples_would_distort_is_withheld(scratch, change, kept):
+    samples = [(time, values | QUIET_AGENT | (change if time == SECONDS[-1] else {})) for time, values in steady(COUNTS, SECONDS)]
+    assert replayed(scratch, samples, "ipc", "flops", "percgroup.cpus") == {name: UNDISTURBED[name] for name in kept}
+
+
+@pytest.mark.parametrize("options", [("-t", 10, "-s", 3), ("-u", "-T", 25)], ids=["interpolated", "as recorded"])
+def test_samples_from_before_an_upgrade_keep_their_ratios(scratch, options):
+    samples = [(time, values | (QUIET_AGENT if time > 30 else {})) for time, values in steady(COUNTS, range(0, 70, 10))]
+    assert replay(write_archive(scratch() / "a", samples), "ipc", "flops", "percgroup.cpus", options=options) == UNDISTURBED

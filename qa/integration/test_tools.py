@@ -18,15 +18,6 @@ MEANINGS = {"ipc": ("TOT_INS", "TOT_CYC", 1), "branch_miss": ("BR_MSP", "BR_INS"
                 dtlb="TLB_DM", itlb="TLB_IM", branch="BR_MSP").items()}}
 
 
-def test_generated_files_are_current(scratch):
-    fresh = scratch()
-    run("python3", "-B", TOP / "scripts/generate-share.py", fresh)
-    files = [path for path in fresh.rglob("*") if path.is_file()]
-    assert len(files) == 9
-    for path in files:
-        assert path.read_text() == (TOP / "share" / path.relative_to(fresh)).read_text()
-
-
 def sampler(stack, names):
     """Each call fetches the ratios in one lasting context: {name: [values by instance]}."""
     url = stack.serve_pmproxy()

@@ -5,7 +5,7 @@ import pytest
 
 from harness import TOP, run
 from harness.archive import steady, write_archive
-from harness.pipeline import running
+from harness.pipeline import ratios_file, running
 from harness.sim import SKX
 
 VIEWS = TOP / "share/pmrep/hwpapi.conf"
@@ -57,7 +57,7 @@ def test_the_busiest_cgroups(scratch, has_pmu):
     samples[1:] = [(time, {name: value for name, value in values.items() if has_pmu or "_" not in name})
                    for time, values in samples[1:]]
     shown = run("pmrep", "-c", VIEWS, "-a", write_archive(scratch() / "a", samples), "-t", 10, "-s", 3, ":papi-cgroups",
-                env={"PCP_DERIVED_CONFIG": run(TOP / "scripts/ratios-file").stdout.strip()}).stdout
+                env={"PCP_DERIVED_CONFIG": ratios_file()}).stdout
     ratios = ["2.00", "30.00", "10.00", "2.00"] if has_pmu else ["~"] * 4
     assert last_rows(shown) == [
         *([f"/system.slice/unit{n}.service", f"{n / 10:.2f}", *ratios, "~"] for n in range(12, 2, -1)),

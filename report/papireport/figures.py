@@ -65,6 +65,24 @@ class Ratio:
         return f"{self.scale} * " if self.scale != 1 else ""
 
     @property
+    def has_instances(self) -> bool:
+        return bool(self.place) or self in (COVERAGE, CGROUP_CPUS)
+
+    @property
+    def is_topdown(self) -> bool:
+        return self.under == ("topdown.slots",)
+
+    @property
+    def is_per_second(self) -> bool:
+        """It divides by elapsed time, so a pause between two samples would lower it."""
+        return not self.under or self.over == FREQUENCY.over
+
+    @property
+    def is_resettable(self) -> bool:
+        """papi.control.reset zeroes counts, and leaves times alone."""
+        return self not in (COVERAGE, CGROUP_CPUS)
+
+    @property
     def needs_same_cpus(self) -> bool:
         """It divides two sums over CPUs, so it is wrong if they are over different ones."""
         return bool(self.under) and self.place != "percpu" and not self.needs_every_cpu and self != COVERAGE
@@ -110,7 +128,9 @@ FREQUENCY = Ratio("frequency", "Cycles per second while busy", ("clock.actual",)
 # The report has this for the machine too, from the kernel's accounting. The derived metric is for cgroups alone.
 CPUS = Ratio("cpus", "CPUs kept busy", (CPU_TIME,), scale=1e-9, places=(), display=Display("CPUs kept busy", "CPUs"))
 CGROUP_CPUS = Ratio("percgroup.cpus", "CPUs kept busy, per cgroup", ("cgroup.time",), places=())
-# Level 1 of the top-down method. Every slot belongs to one of the four, so they add up to 1.
+# Level 1 of the top-down method. No slot belongs to two shares, so they cannot add up to more than 1. They add up
+# to less on Zen, where the rest goes to the core's other thread, and on Neoverse, which has only the last two.
+TOPDOWN_LIMIT = 1.05  # above this sum the counters contradict each other, and the shares are withheld
 TOPDOWN = (
     topdown("retiring", "that retired an instruction", "retiring", "retire"),
     topdown("bad_speculation", "lost to bad speculation", "bad speculation", "bad"),

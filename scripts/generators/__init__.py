@@ -1,2 +1,2 @@
-"""What scripts/generate-share.py is made of: a module for each kind of file in share/."""
+"""The parts of scripts/generate-share.py: a module for each kind of file that it writes."""
 NOTICE = "# Written by scripts/generate-share.py of pmdapapi.\n"

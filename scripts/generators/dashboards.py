@@ -1,11 +1,12 @@
 """The Grafana dashboards: which panels they have, for one host and for all."""
 import json
+from dataclasses import replace
 
-from generators.ratios import RATIOS
-from generators.sources import Json, Queries, Source, short_name
+from papireport.figures import RATIOS
 
-SHARES = [f"topdown.{name}" for name in ("retiring", "bad_speculation", "frontend_bound", "backend_bound")]
-STATES = "0 stopped, 1 running, 2 paused, 3 something wanted is not counting."
+from generators.datasources import Json, Queries, Source, short_name
+
+STATES = "0 stopped, 1 running, 2 paused, 3 a selected event or cgroup is not being counted."
 WATCHED = "and cgroups to watch, in papi.control.cgroups."
 
 
@@ -31,10 +32,11 @@ def misses(source: Source, what: str, group: str, *names: str) -> Json:
 
 
 def heat_map(source: Source) -> Json:
-    unit, queries = (("cycle", ratios(source, "percpu.ipc")) if source.divides_by_cpu else
+    unit, queries = (("cycle", replace(ratios(source, "percpu.ipc"), defaults={})) if source.divides_by_cpu else
                      ("second", source.rates({"percpu.TOT_INS": "INSTANCE"})))
     return panel(f"Instructions per {unit}, by CPU", "Needs group:ipc.", "short", queries) | {
-        "type": "heatmap", "options": {"calculate": False, "color": {"mode": "scheme", "scheme": "Oranges"}}}
+        "type": "heatmap", "options": {"calculate": False, "color": {"mode": "scheme", "scheme": "Oranges"},
+                                       "filterValues": {"le": -0.5}}}  # hides Vector's -1
 
 
 def bandwidth(source: Source, place: str, instance: str) -> Json:
@@ -64,12 +66,12 @@ def one_host(source: Source) -> list[Json]:
         misses(source, "Cache misses", "cache", "l1d", "l1_load", "l1i", "l2", "l3"),
         misses(source, "TLB misses", "tlb", "dtlb", "itlb"),
         panel("Mispredicted branches", "Needs group:branch.", "percentunit", ratios(source, "branch_miss")),
-        panel("Top-down shares of the pipeline", "Needs group:topdown.", "percentunit", ratios(source, *SHARES)),
+        panel("Top-down shares of the pipeline", "Needs group:topdown.", "percentunit", source.topdown()),
         bandwidth(source, "persocket.", "INSTANCE "),
         power(source, "persocket.", "INSTANCE "),
         *cgroups(source),
         panel("Coverage", "The time that each event spent on a counter, against the time that it was "
-              "open. Where it is less, the counts are estimates.", "percentunit", source.coverage()),
+              "enabled. Where it is less, the event was multiplexed and its counts are estimates.", "percentunit", source.coverage()),
         panel("Kernel and native events per second", "Needs group:kernel, or any native event. "
               "cpu-clock counts nanoseconds.", "short", source.rates({"native.total": "INSTANCE"})),
         panel("State of the agent", STATES, "none", source.state()),
@@ -79,8 +81,8 @@ def one_host(source: Source) -> list[Json]:
 def all_hosts(source: Source) -> list[Json]:
     quotients = [
         panel("Instructions per cycle", "Needs group:ipc.", "short", ratios(source, "ipc")),
-        panel("Share of the pipeline that did useful work", "Needs group:topdown.", "percentunit",
-              ratios(source, SHARES[0])),
+        panel("Share of pipeline slots that were retiring", "Needs group:topdown.", "percentunit",
+              ratios(source, "topdown.retiring")),
     ] if source.divides_by_cpu else []
     return [
         panel("State of the agent", STATES, "none", source.state()),

@@ -1,52 +1,93 @@
-"""The ratios as PCP derived metrics, in two dialects: PCP 6.2.2 changed what an expression may do."""
+"""Writes the ratios as PCP derived metrics, in two dialects: PCP 6.3 allows expressions that older ones do not.
+
+A ratio is its arithmetic and the conditions under which that is right. Where one fails, the ratio is withheld.
+An expression can withhold all of a metric's instances with novalue(), from PCP 6.3 on. It cannot withhold a
+single instance, because ?: then leaves a hole in its list of values. The nearest that it can give is NaN.
+"""
+from papireport.figures import FREQUENCY, RATIOS, TOPDOWN, TOPDOWN_LIMIT, Ratio
+
 from generators import NOTICE
-from generators.ratios import FREQUENCY, RATIOS, Ratio
 
 CROSSED, ONLINE = "papi.available.crossed", "papi.available.cpus"
+STARTED, RESETS, PAUSED = "papi.agent.started", "papi.agent.resets", "papi.agent.paused"
 
-
-def is_frequency(ratio: Ratio) -> bool:
-    return ratio.over == FREQUENCY.over
-
-
-def operands(ratio: Ratio) -> list[str]:
-    """The metrics without which the ratio cannot be had."""
-    return [*ratio.metrics, *[ratio.metric("clock.tsc")] * is_frequency(ratio),
-            *[ONLINE, *per_cpu(ratio.over)] * ratio.needs_every_cpu]
+Condition = tuple[str, list[str]]  # an expression, and those of its metrics that an archive may lack
 
 
 def per_cpu(events: tuple[str, ...]) -> list[str]:
     return [f"papi.percpu.{event}" for event in events]
 
 
-def rate(metric: str) -> str:
-    return f"rate({metric}) * (delta({metric}) > 0)"
+def deltas(metrics: list[str]) -> str:
+    added = " + ".join(f"delta({metric})" for metric in metrics)
+    return f"({added})" if len(metrics) > 1 else added
+
+
+def dividend(ratio: Ratio) -> str:
+    return ratio.factor + deltas([ratio.metric(event) for event in ratio.over])
+
+
+def divisor(ratio: Ratio) -> str:
+    return deltas([ratio.metric(event) for event in ratio.under])
 
 
 def arithmetic(ratio: Ratio) -> str:
-    """Comparisons are factors: they turn a step back into 0, and unlike ?: they pair instances by id."""
-    over, under = ([ratio.metric(event) for event in events] for events in (ratio.over, ratio.under))
-    if not under:
-        return " + ".join(map(rate, over))
-    (counted,) = over
-    divisor = " + ".join(f"delta({metric})" for metric in under)
-    factors = [f"{ratio.factor}delta({counted})", f"(delta({counted}) > 0)", f"({divisor} > 0)"]
-    if len(under) > 1:
-        factors += [f"(delta({metric}) >= 0)" for metric in under]
-    if is_frequency(ratio):
-        factors.append(rate(ratio.metric("clock.tsc")))
-    cpus = f" / {ONLINE}" if ratio == FREQUENCY else ""
-    return f"{' * '.join(factors)} / {f'({divisor})' if len(under) > 1 else divisor}{cpus}"
+    if not ratio.under:
+        return "(" + " + ".join(f"rate({metric})" for metric in ratio.metrics) + ")"
+    quotient = f"{dividend(ratio)} / {divisor(ratio)}"
+    if ratio.over != FREQUENCY.over:
+        return quotient
+    return f"{quotient} * rate({ratio.metric('clock.tsc')})" + ("" if ratio.place else f" / {ONLINE}")
 
 
-def conditions(ratio: Ratio) -> list[tuple[str, list[str]]]:
-    """What must hold for the ratio to be right, each with the metrics that an archive may lack."""
+def shares_beside(ratio: Ratio) -> list[str]:
+    """The top-down shares that every processor with this one counts. Neoverse has only the last two."""
+    shares = [ratio.metric(share.over[0]) for share in TOPDOWN]
+    return [] if not ratio.is_topdown else shares[2:] if ratio.metrics[0] in shares[2:] else shares
+
+
+def counters(ratio: Ratio) -> list[str]:
+    return [*ratio.metrics, *([ratio.metric("clock.tsc")] if ratio.over == FREQUENCY.over else [])]
+
+
+def required_metrics(ratio: Ratio) -> list[str]:
+    every_cpu = [ONLINE, *per_cpu(ratio.over)] if ratio.needs_every_cpu else []
+    return list(dict.fromkeys([*counters(ratio), *shares_beside(ratio), *every_cpu]))
+
+
+def on_counts(ratio: Ratio) -> list[str]:
+    """The conditions on each instance: no counter has fallen, and there is something to divide by."""
+    conditions = [f"(delta({metric}) >= 0)" for metric in counters(ratio)]
+    return conditions + [f"({divisor(ratio)} > 0)"] if ratio.under else conditions
+
+
+def on_shares(ratio: Ratio) -> list[str]:
+    shares = shares_beside(ratio)
+    return [f"({deltas(shares)} <= {TOPDOWN_LIMIT} * {divisor(ratio)})"] if shares else []
+
+
+def on_cpus(ratio: Ratio) -> list[Condition]:
     if ratio.needs_every_cpu:
-        return [(f"count({per_cpu(ratio.over)[0]}) == {ONLINE}", [])]
+        return [(f"(count({per_cpu(ratio.over)[0]}) == {ONLINE})", [])]
     if not ratio.needs_same_cpus:
         return []
     over, under = per_cpu(ratio.over + ratio.under)
-    return [(f"count({over}) == count({under})", [over, under]), (f"count({CROSSED}) == 0", [CROSSED])]
+    return [(f"(count({over}) == count({under}))", [over, under]), (f"(count({CROSSED}) == 0)", [CROSSED])]
+
+
+def on_agent(ratio: Ratio) -> list[Condition]:
+    """No restart, reset or pause that would distort the ratio has happened since the last sample.
+
+    sum() gives 0 where a metric has no value, as in the part of a set of archives that an older agent wrote.
+    PCP 6.3 keeps the last value of a product for delta(), but not that of a sum().
+    """
+    metrics = [STARTED, *([RESETS] if ratio.is_resettable else []), *([PAUSED] if ratio.is_per_second else [])]
+    return [(f"(delta(sum({metric}) * 1) == 0)", [metric]) for metric in metrics]
+
+
+def or_nan(value: str, conditions: list[str]) -> str:
+    """0 * (1 / 0) is NaN. Unlike ?:, multiplication pairs its operands' instances by id."""
+    return f"{value} * (1 + 0 * (1 / ({' && '.join(conditions)})))"
 
 
 def defined(metrics: list[str]) -> str:
@@ -54,42 +95,51 @@ def defined(metrics: list[str]) -> str:
 
 
 def with_novalue(ratio: Ratio) -> str:
-    """From 6.2.2 a branch that is not taken may name unknown metrics, and PCP 7 complains of any other."""
-    tests = [f"({defined(optional)} ? {test} : 1)" if optional else f"({test})"
-             for test, optional in conditions(ratio)]
-    value = f"({' && '.join(tests)} ? {arithmetic(ratio)} : novalue())" if tests else arithmetic(ratio)
-    return f"{defined(operands(ratio))} ? {value} : novalue(type=double)"
+    """A branch that defined() rules out may name unknown metrics. PCP 7 complains of them anywhere else."""
+    conditions = [f"({defined(optional)} ? {test} : 1)" if optional else test
+                  for test, optional in on_cpus(ratio) + on_agent(ratio)]
+    value, on_values = arithmetic(ratio), on_counts(ratio) + on_shares(ratio)
+    if ratio.has_instances:
+        value = or_nan(value, on_values)
+    else:
+        conditions += on_values
+    return (f"{defined(required_metrics(ratio))} ? "
+            f"({' && '.join(conditions)} ? {value} : novalue()) : novalue(type=double)")
 
 
 def with_nan(ratio: Ratio) -> str:
-    """Before 6.2.2 no expression can withhold a value. The nearest is 0 * (1 / 0), not a number."""
-    tests = " && ".join(test for test, _ in conditions(ratio))
-    return f"{arithmetic(ratio)} * (1 + 0 * (1 / ({tests})))" if tests else arithmetic(ratio)
+    """This dialect cannot use on_agent(): an archive without those metrics would lose every ratio."""
+    return or_nan(arithmetic(ratio), [*(test for test, _ in on_cpus(ratio)), *on_counts(ratio), *on_shares(ratio)])
 
 
 def entry(ratio: Ratio, expression: str) -> str:
     name = f"papi.ratio.{ratio.name}"
-    withheld = (" It is withheld while they count on different CPUs." if ratio.needs_same_cpus else
-                " It is withheld unless every CPU counts." if ratio.needs_every_cpu else "")
+    reasons = {"after a reset or a restart": ratio.is_resettable,
+               "after a restart": not ratio.is_resettable,
+               "after a pause": ratio.is_per_second,
+               "if there is nothing to divide by": bool(ratio.under),
+               "while its events count on different CPUs": ratio.needs_same_cpus,
+               "unless every CPU counts": ratio.needs_every_cpu,
+               f"if the shares add up to more than {TOPDOWN_LIMIT}": ratio.is_topdown}
+    withheld = "".join(f"\n- {reason}" for reason, applies in reasons.items() if applies)
     return (f"\n{name} = {expression}\n{name}(oneline) = {ratio.meaning}\n{name}(helptext) = '\\\n"
-            f"{ratio.meaning}, since the last sample.\nIt needs {', '.join(ratio.metrics)}.{withheld}\n"
-            "It is 0 where nothing was counted, and 0 or absent for the sample after a reset.'\n")
+            f"{ratio.meaning}, since the last sample.\nIt needs {', '.join(ratio.metrics)}.\n"
+            f"It has no value, or is NaN:{withheld}'\n")
 
 
 def stand_ins() -> str:
-    """A real metric hides a derived one of its name, so these only show in archives that lack theirs."""
-    optional = {metric for ratio in RATIOS.values() for _, metrics in conditions(ratio) for metric in metrics}
+    """A real metric hides a derived one of the same name, so these appear only in archives that lack theirs."""
+    optional = {metric for ratio in RATIOS.values() for _, metrics in on_cpus(ratio) for metric in metrics}
     totals = {metric: metric.replace("percpu.", "") for metric in sorted(optional - {CROSSED})}
     return f"{CROSSED} = anon(PM_TYPE_U32)\n" + "".join(
         f"{metric} = count({total}) * anon(PM_TYPE_U32)\n" for metric, total in totals.items())
 
 
 def current() -> str:
-    return NOTICE + "# For PCP 6.2.2 and later.\n" + "".join(
-        entry(ratio, with_novalue(ratio)) for ratio in RATIOS.values())
+    return NOTICE + "# For PCP 6.3 and later.\n" + "".join(entry(ratio, with_novalue(ratio)) for ratio in RATIOS.values())
 
 
-def before_6_2_2() -> str:
-    return (NOTICE + "# For PCP before 6.2.2, where a withheld ratio is NaN.\n\n"
+def before_6_3() -> str:
+    return (NOTICE + "# For PCP before 6.3, where a withheld ratio is NaN.\n\n"
             "# Stand-ins without values, so that an archive that lacks these still has its ratios.\n" +
             stand_ins() + "".join(entry(ratio, with_nan(ratio)) for ratio in RATIOS.values()))
