@@ -21,7 +21,8 @@ DASHBOARDS = {"vector": datasources.Vector(),
 def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
-    files = {"derived/hwpapi.conf": derived.current(), "derived/before-6.3.conf": derived.before_6_3(),
+    files = {"derived/hwpapi.conf": derived.current(), "derived/6.2.2.conf": derived.for_6_2_2(),
+             "derived/before-6.2.2.conf": derived.before_6_2_2(),
              "pmlogconf/counters": logger.counters(), "pmlogconf/cgroups": logger.cgroups(),
              **{f"grafana/{name}.json": dashboard(source, name) for name, source in DASHBOARDS.items()}}
     for name, text in files.items():

@@ -28,9 +28,9 @@ def board(name):
     return json.loads((BOARDS / f"{name}.json").read_text())
 
 
-def shown(name, frames_of):
+def shown(name, frames_of, only=""):
     """{panel's title: {legend: last value}}. `frames_of(target)` gives a list of {legend: [(time, value)]}."""
-    panels = board(name)["panels"]
+    panels = [panel for panel in board(name)["panels"] if panel["title"].startswith(only)]
     asked = [{"transformations": panel["transformations"],
               "frames": [frame for target in panel["targets"] for frame in frames_of(target) if frame]}
              for panel in panels]

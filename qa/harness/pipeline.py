@@ -2,14 +2,22 @@
 import contextlib
 import http.client
 import json
+import re
 import threading
 import time
 import urllib.parse
 
 from harness import BUILD, TOP, run, wait_for
+from harness.sim import RAW
 from harness.stack import free_port
 
 EVERYTHING = "enable = group:ipc group:cache group:tlb group:branch group:stalls group:flops\n"
+
+
+def make_topdown_add_up(sim):
+    """The simulated events' usual rates are arbitrary. These give Sapphire Rapids shares of 35, 5, 12 and 48%."""
+    for code, rate in ((0x01A4, 1000), (0x02C2, 350), (0x019C, 130), (0x10AD, 10), (0x02A4, 480)):
+        sim.set_rate((RAW, code), rate)
 
 
 def ratios_file():
@@ -17,8 +25,11 @@ def ratios_file():
     return run(TOP / "scripts/ratios-file", BUILD).stdout.strip()
 
 
-def get(url, **parameters):
-    """Not with urllib: asked to close the connection, pmproxy 6 cuts long replies short."""
+def get(url, allow_nan=False, **parameters):
+    """Not with urllib: asked to close the connection, pmproxy 6 cuts long replies short.
+
+    pmproxy writes a withheld ratio as nan, which is not JSON. `allow_nan` reads it as None.
+    """
     place = urllib.parse.urlsplit(url)
     with contextlib.closing(http.client.HTTPConnection(place.netloc, timeout=30)) as server:
         server.request("GET", f"{place.path}?{urllib.parse.urlencode(parameters)}")
@@ -26,7 +37,7 @@ def get(url, **parameters):
         body = reply.read().decode()
     if reply.status != 200:
         raise OSError(f"{url}: {reply.status}: {body}")
-    return json.loads(body) if body[:1] in "[{" else body
+    return json.loads(re.sub(r'"value":\s*-?nan', '"value": null', body) if allow_nan else body) if body[:1] in "[{" else body
 
 
 @contextlib.contextmanager

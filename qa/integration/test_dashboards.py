@@ -5,15 +5,15 @@ import pytest
 
 from cgroups.tree import Tree, mount_point
 from harness import TOP, grafana, run, wait_for
-from harness.pipeline import (EVERYTHING, await_samples, get, running, serve_pmlogger, serve_prometheus,
-                              serve_series)
+from harness.pipeline import (EVERYTHING, await_samples, get, make_topdown_add_up, running, serve_pmlogger,
+                              serve_prometheus, serve_series)
 from harness.shared import PACKAGE
 from harness.sim import SKX
 
-WISHES = "enable = group:ipc group:cache group:branch group:topdown group:bandwidth group:energy page-faults\n"
-HOSTS = {"server": (WISHES + "enable = group:tlb", {"processor": "spr", "table": None, "shared": True, "counters": "own"}),
-         "zen3": (WISHES + "enable = TLB_DM@0", {"table": "amd64_fam19h_zen3", "counters": 16}),
-         "vm": (WISHES, {"counters": 0})}
+EVENTS = "enable = group:ipc group:cache group:branch group:topdown group:bandwidth group:energy page-faults\n"
+HOSTS = {"server": (EVENTS + "enable = group:tlb", {"processor": "spr", "table": None, "shared": True, "counters": "own"}),
+         "zen3": (EVENTS + "enable = TLB_DM@0", {"table": "amd64_fam19h_zen3", "counters": 16}),
+         "vm": (EVENTS, {"counters": 0})}
 # A word of the title of each panel that has something to show.
 ANYWHERE = {"Kernel", "Coverage", "State"}
 CORE = ANYWHERE | {"Instructions", "Cache", "TLB", "Mispredicted"}
@@ -47,8 +47,8 @@ def quotient(stack, over, under, scale=1):
     return pytest.approx(scale * top[0] / bottom[0], rel=0.05)
 
 
-def check_host(name, stack, panels):
-    assert first_words(panels) == FILLED[name]
+def check_host(name, stack, panels, without=frozenset()):
+    assert first_words(panels) == FILLED[name] - without
     assert by_word(panels, "State") == {"state": 1} and list(by_word(panels, "Kernel")) == ["perf::page-faults"]
     if name == "jobs":
         busiest = by_word(panels, "Cgroups")
@@ -65,6 +65,7 @@ def check_host(name, stack, panels):
 @pytest.mark.parametrize("name", HOSTS)
 def test_the_vector_dashboard(simulate, name):
     sim, stack = simulate(HOSTS[name][0], **HOSTS[name][1])
+    make_topdown_add_up(sim)
     vector = grafana.Vector(stack.serve_pmproxy(), stack.host)
 
     def after_20_seconds():
@@ -74,15 +75,57 @@ def test_the_vector_dashboard(simulate, name):
         return grafana.shown("vector", vector.frames)
 
     panels = after_20_seconds()
-    check_host(name, stack, panels)
+    check_host(name, stack, panels, without={"TLB"} if name == "zen3" else set())  # it counts on one CPU there
     if name == "server":
         assert by_word(panels, "Power")["socket1 package"] == pytest.approx(sim.shared.watts(PACKAGE, 1), abs=0.2)
         assert by_word(panels, "TLB")["dtlb"] == quotient(stack, "TLB_DM", "TOT_INS", 1000)
-    if name == "zen3":
-        assert by_word(panels, "TLB") == {"dtlb": -1}
     stack.store(pause=1000)
     panels = after_20_seconds()
     assert first_words(panels) == {"State", "Coverage"} and set(panels["Coverage"].values()) == {-1}
+
+
+def test_the_vector_dashboard_leaves_out_what_would_be_wrong(simulate):
+    sim, stack = simulate(HOSTS["server"][0], **HOSTS["server"][1])
+    make_topdown_add_up(sim)
+    vector = grafana.Vector(stack.serve_pmproxy(), stack.host)
+
+    def next_poll(seconds):
+        sim.advance(seconds)
+        vector.poll(len(vector.samples))
+        return grafana.shown("vector", vector.frames)
+
+    next_poll(1)
+    stack.store(reset="")
+    assert first_words(next_poll(10)) == {"State"}  # though every count is higher than before
+    stack.store(pause=1000)
+    sim.advance(10)
+    stack.store(pause=0)
+    assert first_words(next_poll(10)) == {"State"}
+    assert first_words(next_poll(10)) == FILLED["server"]
+    idle = next_poll(0)
+    assert first_words(idle).isdisjoint({"Cache", "TLB", "Mispredicted", "Top-down"})
+    assert "Instructions per cycle" not in idle and set(idle["Instructions per cycle, by CPU"].values()) == {-1}
+
+
+@pytest.mark.parametrize("name, legend", [("valkey", "papi.topdown.{}"), ("redis", "papi.topdown.{}"),
+                                          ("vector", "dividend of {}")])
+def test_a_dashboard_shows_no_impossible_topdown_shares(name, legend):
+    def shown(**shares):
+        counts = {legend.format(share): count for share, count in shares.items()}
+        counts |= {"papi.topdown.slots": 100} | {f"divisor of {share}": 100 for share in shares if name == "vector"}
+        frames = [{each: [(1, count)]} for each, count in counts.items() if name != "vector" or "slots" not in each]
+        return grafana.shown(name, lambda target: frames if target["refId"] == "A" else [], only="Top-down")
+
+    assert list(shown(frontend_bound=20, backend_bound=50).values()) == [{"frontend_bound": 0.2, "backend_bound": 0.5}]
+    assert shown(retiring=60, bad_speculation=0, frontend_bound=43, backend_bound=90) == {}
+
+
+def test_the_history_dashboards_name_the_data_source_of_each_release_of_the_plugin():
+    """grafana-pcp 5.2 renamed the data source, and kept no alias."""
+    for name in ("redis", "redis-hosts", "valkey", "valkey-hosts"):
+        assert set(re.findall(r"performancecopilot-(\w+)-datasource", str(grafana.board(name)))) == {name.split("-")[0]}
+    assert [panel["targets"] for panel in grafana.board("redis-hosts")["panels"]] == [
+        panel["targets"] for panel in grafana.board("valkey-hosts")["panels"]]
 
 
 def test_the_vector_dashboard_ranks_cgroups(jobs):
@@ -97,6 +140,7 @@ def test_the_vector_dashboard_ranks_cgroups(jobs):
 def test_a_fleet_and_its_dashboards(simulate, jobs):
     fleet = {name: simulate(config, stack={"hostname": name}, **options) for name, (config, options) in HOSTS.items()}
     sims, central = [sim for sim, _ in fleet.values()], fleet["vm"][1]
+    make_topdown_add_up(fleet["server"][0])
     fleet["jobs"] = None, jobs
     archives = central.dir / "log/pmlogger"
     run("install", "-d", "-o", "pcp", archives, *(archives / name for name in fleet))
@@ -131,6 +175,10 @@ def test_a_fleet_and_its_dashboards(simulate, jobs):
         fleet["server"][1].store(pause=100_000)
         wait_for(lambda: scraped("papi_control_state == 2"), "a scrape of the pause")
         assert first_words(grafana.shown("prometheus", grafana.prometheus(prometheus, "server"))) - {"Coverage"} == {"State"}
+        fleet["server"][1].store(pause=0)
+        wait_for(lambda: scraped('papi_memory_read_bytes{hostname="server"}'), "a scrape after the pause")
+        shown = first_words(grafana.shown("prometheus", grafana.prometheus(prometheus, "server")))
+        assert "Mispredicted" in shown and shown.isdisjoint({"Memory", "Power", "Kernel"})  # rates would be too low
 
 
 def filled(source, url, host):
@@ -144,9 +192,7 @@ def test_the_dashboards_have_grafanas_types(scratch):
     (directory / "node_modules").symlink_to(grafana.grafana_libraries() / "node_modules")
     boards = "".join(f"export const board{n}: Dashboard = {path.read_text()};\n"
                      for n, path in enumerate(grafana.BOARDS.iterdir()))
-    # TypeScript takes no plain string for a member of an enum.
-    (directory / "boards.ts").write_text("import { Dashboard, MappingType } from '@grafana/schema';\n" +
-                                         boards.replace('"type": "value"', '"type": "value" as MappingType.ValueToText'))
+    (directory / "boards.ts").write_text("import { Dashboard } from '@grafana/schema';\n" + boards)
     run("node", directory / "node_modules/typescript/bin/tsc", "--noEmit", "--strict", "--skipLibCheck",
         "--lib", "es2020", "--module", "node16", "boards.ts", cwd=directory)
 

@@ -150,7 +150,7 @@ UNDISTURBED = {"ipc": 4, "flops": 50, "percgroup.cpus-/a": 2}
 QUIET_AGENT = {"agent.started": 1_700_000_000 * 10**9, "agent.resets": 3, "agent.paused": 10**9}
 
 
-@pytest.mark.skipif("before" in ratios_file(), reason="before PCP 6.3 a ratio cannot use a metric that an archive may lack")
+@pytest.mark.skipif("6.2.2" in ratios_file(), reason="before PCP 6.3 a ratio cannot use a metric that an archive may lack")
 @pytest.mark.parametrize("change, kept", [
     ({}, UNDISTURBED), ({"agent.paused": 6 * 10**9}, ["ipc"]), ({"agent.resets": 4}, ["percgroup.cpus-/a"]),
     ({"agent.started": 1_800_000_000 * 10**9}, [])])

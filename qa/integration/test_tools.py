@@ -24,8 +24,9 @@ def sampler(stack, names):
     context = get(f"{url}/pmapi/context", hostspec=stack.host, polltimeout=600)["context"]
 
     def sample():
-        reply = get(f"{url}/pmapi/{context}/fetch", names=",".join(f"papi.ratio.{name}" for name in names))
-        return {each["name"].removeprefix("papi.ratio."): [one["value"] for one in each["instances"]]
+        reply = get(f"{url}/pmapi/{context}/fetch", allow_nan=True, names=",".join(f"papi.ratio.{name}" for name in names))
+        return {each["name"].removeprefix("papi.ratio."): [one["value"] for one in each["instances"]
+                                                           if one["value"] is not None]
                 for each in reply["values"]}
 
     sample()
@@ -50,25 +51,25 @@ def test_ratios_have_the_right_values(machine, simulate, table):
 
 
 def test_no_ratio_is_negative_or_infinite(simulate):
+    """The ratios are those with instances, because pmproxy 6.0 repeats the last value of the others."""
     sim, stack = simulate("enable = group:ipc DP_OPS", counters=8)
-    sample = sampler(stack, ["ipc", "percpu.ipc", "flops_dp", "percpu.flops_dp", "coverage"])
+    sample = sampler(stack, ["percpu.ipc", "percpu.flops_dp", "coverage"])
     sim.advance(10)
     seen = sample()
-    assert seen["ipc"] == [pytest.approx(sim.rate(INS) / sim.rate(CYC))] and seen["coverage"] == [1] * 3
-    assert seen["flops_dp"] == [pytest.approx(sum(seen["percpu.flops_dp"]))] != [0]
-    assert {value for values in sample().values() for value in values} == {0}  # nothing has moved
+    assert seen["percpu.ipc"] == [pytest.approx(sim.rate(INS) / sim.rate(CYC))] * 4 and seen["coverage"] == [1] * 3
+    assert len(seen["percpu.flops_dp"]) == 4 and all(seen["percpu.flops_dp"])
+    assert sample() == {"percpu.ipc": [], "percpu.flops_dp": [0] * 4, "coverage": []}  # nothing has moved
     for reset in ("TOT_INS", "TOT_CYC", ""):
         sim.advance(10)
-        before = sample()
+        sample()
         stack.store(reset=reset)
         sim.advance(1)
         seen = sample()
-        assert seen["ipc"] + seen["percpu.ipc"] == [0] * 5
-    # Newer PCPs give a rate no value across a step back. pmproxy then repeats the last one.
-    assert seen["flops_dp"] in ([0], before["flops_dp"])
+        assert seen["percpu.ipc"] == []
+    assert seen["percpu.flops_dp"] == []
     sim.set_rate(CYC, 0)
     sim.advance(1)
-    assert sample()["ipc"] == [0]
+    assert sample()["percpu.ipc"] == []
 
 
 @pytest.mark.parametrize("config, fires", [("enable = TOT_INS", False), ("enable = NO_SUCH", True)])

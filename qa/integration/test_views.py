@@ -5,7 +5,7 @@ import pytest
 
 from harness import TOP, run
 from harness.archive import steady, write_archive
-from harness.pipeline import ratios_file, running
+from harness.pipeline import make_topdown_add_up, ratios_file, running
 from harness.sim import SKX
 
 VIEWS = TOP / "share/pmrep/hwpapi.conf"
@@ -16,7 +16,7 @@ NEEDS = {"papi": "ipc", "papi-percpu": "ipc", "papi-coverage": "ipc", "papi-sock
 def last_rows(output):
     """The words of each line of the last sample, without the time."""
     lines = [line.split() for line in output.splitlines()]
-    return [line[1:] for line in lines if line[0] == lines[-1][0]]
+    return [line[1:] for line in lines if line[:1] == lines[-1][:1]]
 
 
 def show(sim, stack, view):
@@ -31,13 +31,27 @@ def test_each_view_shows_values(simulate, view):
     group = NEEDS.get(view, view[5:])
     is_new = group.split()[0] in ("topdown", "clock", "bandwidth", "energy")
     sim, stack = simulate(f"enable = group:ipc group:{group}", **(SERVER if is_new else {"counters": 16}))
+    make_topdown_add_up(sim)
     rows = show(sim, stack, view)
     numbers = [float(word) for word in rows[-1] if re.fullmatch(r"[\d.]+", word)]
     assert any(numbers), rows
     if view in ("papi", "papi-ipc", "papi-percpu"):
         assert numbers[0] == pytest.approx(sim.rate(SKX["TOT_INS"]) / sim.rate(SKX["TOT_CYC"]), abs=0.01)
+    if view == "papi-topdown":
+        assert numbers[:4] == [0.35, 0.05, 0.12, 0.48]
     if view in ("papi-percpu", "papi-clock", "papi-sockets"):
         assert [row[0] for row in rows] == (["socket0", "socket1"] if "socket" in view else [f"cpu{n}" for n in range(4)])
+
+
+def test_the_overview_shows_kernel_events_without_a_pmu(simulate):
+    sim, stack = simulate("enable = page-faults", counters=0)
+    (row,) = show(sim, stack, "papi")
+    assert row[0] == "N/A" and int(row[-1]) > 0
+
+
+def test_the_overview_starts_with_nothing_enabled(simulate):
+    (row,) = show(*simulate(), "papi")
+    assert set(row) == {"N/A", "0"}
 
 
 def test_the_names_of_natives_are_whole(simulate):

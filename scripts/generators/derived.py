@@ -1,7 +1,7 @@
-"""Writes the ratios as PCP derived metrics, in two dialects: PCP 6.3 allows expressions that older ones do not.
+"""Writes the ratios as PCP derived metrics, in three dialects: PCP 6.2.2 and 6.3 each changed the expressions.
 
 A ratio is its arithmetic and the conditions under which that is right. Where one fails, the ratio is withheld.
-An expression can withhold all of a metric's instances with novalue(), from PCP 6.3 on. It cannot withhold a
+An expression can withhold all of a metric's instances with novalue(), from PCP 6.2.2 on. It cannot withhold a
 single instance, because ?: then leaves a hole in its list of values. The nearest that it can give is NaN.
 """
 from papireport.figures import FREQUENCY, RATIOS, TOPDOWN, TOPDOWN_LIMIT, Ratio
@@ -79,6 +79,7 @@ def on_agent(ratio: Ratio) -> list[Condition]:
     """No restart, reset or pause that would distort the ratio has happened since the last sample.
 
     sum() gives 0 where a metric has no value, as in the part of a set of archives that an older agent wrote.
+    Before PCP 6.3, delta() takes only a metric's name, so these conditions would cost such archives their ratios.
     PCP 6.3 keeps the last value of a product for delta(), but not that of a sum().
     """
     metrics = [STARTED, *([RESETS] if ratio.is_resettable else []), *([PAUSED] if ratio.is_per_second else [])]
@@ -94,21 +95,21 @@ def defined(metrics: list[str]) -> str:
     return " && ".join(f"defined({metric})" for metric in metrics)
 
 
-def with_novalue(ratio: Ratio) -> str:
+def with_novalue(ratio: Ratio, more: list[Condition]) -> str:
     """A branch that defined() rules out may name unknown metrics. PCP 7 complains of them anywhere else."""
     conditions = [f"({defined(optional)} ? {test} : 1)" if optional else test
-                  for test, optional in on_cpus(ratio) + on_agent(ratio)]
+                  for test, optional in on_cpus(ratio) + more]
     value, on_values = arithmetic(ratio), on_counts(ratio) + on_shares(ratio)
     if ratio.has_instances:
         value = or_nan(value, on_values)
     else:
         conditions += on_values
-    return (f"{defined(required_metrics(ratio))} ? "
-            f"({' && '.join(conditions)} ? {value} : novalue()) : novalue(type=double)")
+    if conditions:
+        value = f"({' && '.join(conditions)} ? {value} : novalue())"
+    return f"{defined(required_metrics(ratio))} ? {value} : novalue(type=double)"
 
 
 def with_nan(ratio: Ratio) -> str:
-    """This dialect cannot use on_agent(): an archive without those metrics would lose every ratio."""
     return or_nan(arithmetic(ratio), [*(test for test, _ in on_cpus(ratio)), *on_counts(ratio), *on_shares(ratio)])
 
 
@@ -136,10 +137,15 @@ def stand_ins() -> str:
 
 
 def current() -> str:
-    return NOTICE + "# For PCP 6.3 and later.\n" + "".join(entry(ratio, with_novalue(ratio)) for ratio in RATIOS.values())
+    return NOTICE + "# For PCP 6.3 and later.\n" + "".join(
+        entry(ratio, with_novalue(ratio, on_agent(ratio))) for ratio in RATIOS.values())
 
 
-def before_6_3() -> str:
-    return (NOTICE + "# For PCP before 6.3, where a withheld ratio is NaN.\n\n"
+def for_6_2_2() -> str:
+    return NOTICE + "# For PCP 6.2.2.\n" + "".join(entry(ratio, with_novalue(ratio, [])) for ratio in RATIOS.values())
+
+
+def before_6_2_2() -> str:
+    return (NOTICE + "# For PCP before 6.2.2, where a withheld ratio is NaN.\n\n"
             "# Stand-ins without values, so that an archive that lacks these still has its ratios.\n" +
             stand_ins() + "".join(entry(ratio, with_nan(ratio)) for ratio in RATIOS.values()))
