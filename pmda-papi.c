@@ -7,6 +7,7 @@
 #include "cli/check.h"
 #include "cli/list.h"
 #include "domain.h"
+#include "host/log_file.h"
 #include "pcp/agent.h"
 #include "verify/verify.h"
 
@@ -93,15 +94,19 @@ static void log_to_pcp(int priority, const char *line)
     pmNotifyErr(priority, "%s", line);
 }
 
-// pmdaDaemon could take the default, but loses its copy of it when -l gives another.
 static void open_log(pmdaInterface *dispatch)
 {
     static char usual[] = "hwpapi.log";
     pmdaExt *pmda = dispatch->version.any.ext;
 
+    // pmdaDaemon could set this default, but it leaks its copy when -l gives another name.
     if (!pmda->e_logfile)
         pmda->e_logfile = usual;
-    pmdaOpenLog(dispatch);
+    // pmdaOpenLog removes whatever has that name, even a device, and creates a plain file.
+    if (log_file_is_replaceable(pmda->e_logfile))
+        pmdaOpenLog(dispatch);
+    else
+        log_file_append_to(pmda->e_logfile);
     log_to(log_to_pcp);
 }
 

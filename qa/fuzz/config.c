@@ -8,8 +8,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct config config;
 
     config_parse(&config, (const char *)data, size);
-    for (size_t i = 0; i < config.problem_count; i++)
-        for (const char *byte = config.problems[i].text; *byte; byte++)
+    for (size_t i = 0; i < config.problems.count; i++)
+        for (const char *byte = config.problems.lines[i].text; *byte; byte++)
             assert(*byte >= ' ' && *byte <= '~');
     config_free(&config);
     return 0;

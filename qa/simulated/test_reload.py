@@ -7,6 +7,7 @@ import pytest
 
 from harness import wait_for
 from harness.sim import SKX
+from harness.stack import Stack
 
 INS = SKX["TOT_INS"]
 CHANGED = "papi.conf has changed"
@@ -56,8 +57,92 @@ def test_what_was_stored_outlives_a_reload_of_the_same_values(simulate):
     sim.advance(40)
     reload(stack)
     assert stack.get("control.pause") == 60 and sim.descriptors == [0] * 4
-    reload(stack, "enable = TOT_CYC\n")
-    assert stack.get("control.state") == 1
+
+
+@pytest.mark.parametrize("how", [reload, hang_up, Stack.restart])
+def test_a_changed_config_does_not_end_a_pause(simulate, how):
+    sim, stack = simulate("enable = TOT_INS\n")
+    stack.store(pause=100)
+    how(stack, "enable = TOT_CYC\n")
+    assert (stack.get("control.enable"), stack.get("control.state")) == ("TOT_CYC", 2)
+    stack.restart()
+    assert stack.get("control.state") == 2 and sim.descriptors == [0] * 4
+    sim.idle(101)
+    assert stack.get("event.cpus") == {"TOT_CYC": 4}
+
+
+GOOD = {"enable": "TOT_INS TOT_CYC", "cgroups": "/one.slice/* jobs", "domain": "user", "multiplex": "0",
+        "guests": "1", "cpus": "1-2", "engine": "perf"}
+
+
+def config_with(key=None, line=None):
+    return "".join(f"{line if name == key else f'{name} = {value}'}\n" for name, value in GOOD.items())
+
+
+def in_force(stack):
+    return [stack.get(name) for name in ("control.cgroups", "control.domain", "control.multiplex", "control.guests",
+                                         "event.cpus", "event.engine")]
+
+
+def test_a_key_whose_new_line_is_bad_keeps_its_value_and_what_was_stored(simulate):
+    sim, stack = simulate(config_with())
+    stack.store(enable="cs")
+    before = in_force(stack)
+    for key, line in [("cgroups", "cgroups = /one.slice/* josb"), ("cgroups", "cgroup = jobs"),
+                      ("cgroups", "cgroups jobs"), ("domain", "domain = usr"), ("multiplex", "multiplex = O"),
+                      ("guests", "guests = 2"), ("cpus", "cpus = 1-"), ("engine", "engine = pref"),
+                      ("enable", "enabel = TOT_INS"), ("enable", "enable = 'TOT_INS")]:
+        for _ in range(2):
+            reload(stack, config_with(key, line))
+            assert in_force(stack) == before, line
+            assert f"{key} keeps its value from before the reload" in stack.get("available.diagnosis")
+    stack.config_path.write_bytes(config_with().encode("utf-16"))
+    reload(stack)
+    assert in_force(stack) == before and "the values from before the reload" in stack.get("available.diagnosis")
+    reload(stack, config_with())
+    assert in_force(stack) == before and "papi.conf" not in stack.get("available.diagnosis")
+
+
+def test_good_lines_apply_beside_a_bad_one_and_later_stores_outlive_a_restart(simulate):
+    sim, stack = simulate("enable = TOT_INS\ndomain = user\n")
+    reload(stack, "enable = TOT_CYC\ndomain = usr\n")
+    stack.store(enable="cs")
+    for _ in range(2):
+        assert (stack.get("control.enable"), stack.get("control.domain")) == ("TOT_CYC perf::context-switches", "user")
+        stack.restart()
+
+
+def test_a_misspelt_event_stops_none_that_was_counting(simulate):
+    sim, stack = simulate("enable = TOT_INS TOT_CYC\n")
+    for typo in ("TOT_CYZ", "TOT_CYZ", "TOT_CXC"):
+        reload(stack, f"enable = TOT_INS {typo} BR_MSP\n")
+        assert stack.get("control.enable") == "TOT_INS BR_MSP TOT_CYC"
+        diagnosis = stack.get("available.diagnosis")
+        assert diagnosis.count("unknown event") == 1 and "before the reload stay enabled" in diagnosis
+    reload(stack, "enable = BR_MSP\n")
+    assert (stack.get("control.enable"), stack.get("control.state")) == ("BR_MSP", 1)
+
+
+def test_an_event_that_was_unknown_all_along_holds_back_no_edit(simulate):
+    sim, stack = simulate("enable = NO_SUCH TOT_INS TOT_CYC\n")
+    reload(stack, "enable = NO_SUCH TOT_INS\n")
+    assert stack.get("control.enable") == "TOT_INS"
+
+
+@pytest.mark.parametrize("line", ["guests = 0", "min_interval = 0"])
+def test_setting_a_key_to_0_is_a_change(simulate, line):
+    sim, stack = simulate()
+    stack.config_path.write_text(line)
+    assert CHANGED in stack.get("available.diagnosis")
+
+
+@pytest.mark.parametrize("config, guests", [
+    ("cgroups = services machines", True), ("cgroups = machines\nguests = 0", False),
+    ("cgroups = services /machines", False)])
+def test_watching_machines_counts_what_guests_do_unless_guests_is_set(simulate, config, guests):
+    sim, stack = simulate(f"enable = TOT_INS\n{config}")
+    sim.advance(1)
+    assert stack.get("TOT_INS") == sim.rate(INS, guests=guests) and stack.get("control.guests") == guests
 
 
 def test_a_reload_moves_the_limit_on_cpus(simulate):

@@ -1,6 +1,8 @@
 """papi.conf and the state file: what the agent wants when it starts."""
+import os
 import random
 import shutil
+import stat
 import threading
 import time
 from pathlib import Path
@@ -224,6 +226,26 @@ def test_the_second_format_is_written_only_when_it_is_needed(start):
     assert 'guests cannot be "2"' in stack.refused(guests=2)
 
 
+def test_guests_follows_the_word_machines_until_it_is_stored(start):
+    stack = start()
+    for store, guests, version in [({"cgroups": "machines"}, 1, 2), ({"cgroups": "jobs"}, 0, 2), ({"guests": 0}, 0, 3),
+                                   ({"cgroups": "machines"}, 0, 3), ({"guests": 1, "cgroups": ""}, 1, 2)]:
+        stack.store(**store)
+        assert stack.get("control.guests") == guests
+        stack.restart()
+        assert stack.get("control.guests") == guests
+        assert stack.state_path.read_text().startswith(f"pmdapapi-state {version}\n")
+
+
+def test_guests_0_in_the_config_applies_without_replacing_what_was_stored(start):
+    stack = start()
+    stack.store(cgroups="machines")
+    for config, guests in (("guests = 0", 0), ("", 1)):
+        stack.config_path.write_text(config)
+        stack.store(reload=1)
+        assert (stack.get("control.guests"), stack.get("control.cgroups")) == (guests, "machines")
+
+
 def test_bad_patterns_are_refused_whole(start):
     stack = start("cgroups = services\n")
     assert "the nearest is containers" in stack.refused(cgroups="jobs contaners")
@@ -249,3 +271,41 @@ def test_without_a_name_for_its_log_it_has_the_usual_one(start):
     agents.write_text(agents.read_text().partition(" -l ")[0] + "\n")
     stack.start()
     assert "Log for pmdapapi" in Path(f"/proc/{stack.pid}/cwd/hwpapi.log").read_text()
+
+
+def make_null_device(path):
+    try:
+        os.mknod(path, stat.S_IFCHR | 0o666, os.makedev(1, 3))
+    except PermissionError:
+        pytest.skip("cannot make a device node")
+
+
+def link_to_null_device(path):
+    make_null_device(path.with_name("device"))
+    path.symlink_to("device")
+
+
+@pytest.mark.parametrize("make", [make_null_device, link_to_null_device, os.mkfifo, os.mkdir])
+def test_a_log_that_is_not_a_plain_file_stays_what_it_is(start, make):
+    stack = start("enable = cs\n")
+    stack.stop()
+    log, agents = stack.dir / "log/special", stack.dir / "etc/pmcd/pmcd.conf"
+    make(log)
+    before = log.lstat()
+    agents.write_text(agents.read_text().partition(" -l ")[0] + f" -l {log}\n")
+    stack.start()
+    assert stack.get("control.state") == 1
+    assert (log.lstat().st_mode, log.lstat().st_ino) == (before.st_mode, before.st_ino)
+
+
+@pytest.mark.parametrize("owner, followed", [("root", True), ("pcp", False)])
+def test_only_roots_link_is_followed_to_a_log(start, owner, followed):
+    stack = start("nonsense\n")
+    stack.stop()
+    log, target = stack.dir / "log/hwpapi.log", stack.dir / "target"
+    target.touch()
+    log.unlink()
+    log.symlink_to(target)
+    run("chown", "-h", owner, log)
+    stack.start()
+    assert "not of the form" in stack.log and ("not of the form" in target.read_text()) == followed

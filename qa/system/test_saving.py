@@ -39,17 +39,44 @@ def files(stack):
 
 def test_a_stalled_disk_does_not_get_the_agent_dropped(stack, disk):
     pid = stack.pid
-    (disk / "fsync").touch()
+    (disk / "rename").touch()
     stack.store(enable="faults")
     stack.store(enable="migrations")
     assert set(stack.get("native.total")) == {SWITCHES, FAULTS, MIGRATIONS} and stack.pid == pid
     assert "still being written" in stack.get("available.diagnosis")
     assert FAULTS not in stack.state_path.read_text()
-    (disk / "fsync").unlink()
+    (disk / "rename").unlink()
     wait_for(lambda: "still being written" not in stack.get("available.diagnosis"), "the disk")
     stack.restart()
     assert stack.get("control.enable") == f"{SWITCHES} {FAULTS} {MIGRATIONS}"
     assert files(stack) == ["papi.state"]
+
+
+def test_stores_outlive_a_restart_while_fsync_is_still_running(stack, disk):
+    set_timeout(stack, 2)
+    (disk / "fsync").touch()
+    stack.store(enable="faults")
+    stack.store(disable="all")
+    assert (disk / "stalled").exists()
+    stack.kill()
+    (disk / "fsync").unlink()
+    stack.restart()
+    assert stack.get("control.enable") == "" and stack.get("control.state") == 0
+    wait_for(lambda: files(stack) == ["papi.state"], "the new agent to sync the file")
+
+
+@pytest.mark.parametrize("left_on_disk", [lambda text: "", lambda text: "\0" * len(text)], ids=["empty", "zeros"])
+def test_a_crash_of_the_machine_before_fsync_ends_leaves_the_last_synced_store(stack, disk, left_on_disk):
+    wait_for(lambda: files(stack) == ["papi.state"], "the first save")
+    (disk / "fsync").touch()
+    stack.store(enable="faults")
+    stack.store(enable="migrations")
+    stack.kill()
+    stack.state_path.write_text(left_on_disk(stack.state_path.read_text()))
+    (disk / "fsync").unlink()
+    stack.restart()
+    assert stack.get("control.enable") == SWITCHES and files(stack) == ["papi.state"]
+    assert "the version before that applies" in stack.log
 
 
 def test_a_store_that_timed_out_is_not_carried_out_later(stack):
@@ -69,15 +96,14 @@ def test_a_store_that_timed_out_is_not_carried_out_later(stack):
     assert 'enable ""' in stack.log and 'enable "faults"' not in stack.log
 
 
-def test_a_store_that_timed_out_while_it_was_saved_is_lost(stack, disk):
-    pid, saved = stack.pid, stack.state_path.read_text()
-    set_timeout(stack, 1)
-    (disk / "fsync").touch()
-    assert stack.try_store(enable="faults") < 0
-    wait_for((disk / "stalled").exists, "the save")
-    (disk / "fsync").unlink()
-    wait_for(lambda: is_gone(pid), "the agent to end")
-    assert stack.state_path.read_text() == saved and files(stack) == ["papi.state"]
+def test_a_store_whose_save_is_unfinished_is_saved_after_pmcd_has_ended(stack, disk):
+    (disk / "rename").touch()
+    stack.store(disable="all")
+    stack.pmcd.kill()
+    stack.pmcd.wait()
+    (disk / "rename").unlink()
+    stack.restart()
+    assert stack.get("control.enable") == ""
 
 
 def test_an_agent_that_was_dropped_cannot_replace_its_successors_file(stack, disk):

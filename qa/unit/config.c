@@ -7,7 +7,7 @@
 
 static bool allows_no_cpu(const struct config *config)
 {
-    return config->closed && config->has_cpus && cpuset_empty(&config->cpus);
+    return config_forbids_all_cpus(config) && config->has_cpus && cpuset_empty(&config->cpus);
 }
 
 TEST(an_empty_file_gives_the_defaults)
@@ -15,15 +15,15 @@ TEST(an_empty_file_gives_the_defaults)
     struct config config;
 
     config_parse(&config, "", 0);
-    assert_true(config.multiplex);
+    assert_true(config.settings.multiplex);
     assert_false(config.has_cpus);
-    assert_int_equal(config.domain, DOMAIN_ALL);
-    assert_int_equal(config.engine, ENGINE_AUTO);
-    assert_false(config.guests);
-    assert_int_equal(config.min_interval, 0);
-    assert_int_equal(config.cgroup_limit, 1024);
-    assert_int_equal(config.cgroup_linger, 300);
-    assert_int_equal(config.selection_count + config.cgroup_count + config.problem_count, 0);
+    assert_int_equal(config.settings.domain, DOMAIN_ALL);
+    assert_int_equal(config.settings.engine, ENGINE_AUTO);
+    assert_int_equal(config.settings.guests, SETTING_UNSET);
+    assert_int_equal(config.settings.min_interval, SETTING_UNSET);
+    assert_int_equal(config.settings.cgroup_limit, 1024);
+    assert_int_equal(config.settings.cgroup_linger, 300);
+    assert_int_equal(config.enable.count + config.cgroups.count + config.problems.count, 0);
     config_free(&config);
 }
 
@@ -45,12 +45,12 @@ TEST(files_as_people_save_them_read_like_the_clean_one)
         struct config config;
 
         config_parse(&config, files[i], strlen(files[i]));
-        assert_int_equal(config.problem_count, 0);
-        assert_int_equal(config.selection_count, 1);
-        assert_string_equal(config.selections[0].text, "a b");
-        assert_false(config.multiplex);
-        assert_int_equal(config.domain, DOMAIN_USER);
-        assert_int_equal(config.engine, ENGINE_PERF);
+        assert_int_equal(config.problems.count, 0);
+        assert_int_equal(config.enable.count, 1);
+        assert_string_equal(config.enable.lines[0].text, "a b");
+        assert_false(config.settings.multiplex);
+        assert_int_equal(config.settings.domain, DOMAIN_USER);
+        assert_int_equal(config.settings.engine, ENGINE_PERF);
         assert_int_equal(config.cpus.words[0], 0x103);
         config_free(&config);
     }
@@ -63,12 +63,12 @@ TEST(a_bad_line_has_its_number_and_changes_nothing)
     struct config config;
 
     config_parse(&config, file, strlen(file));
-    assert_int_equal(config.problem_count, 3);
+    assert_int_equal(config.problems.count, 3);
     for (unsigned i = 0; i < 3; i++)
-        assert_int_equal(config.problems[i].number, 3 + i);
-    assert_int_equal(config.domain, DOMAIN_USER);
+        assert_int_equal(config.problems.lines[i].number, 3 + i);
+    assert_int_equal(config.settings.domain, DOMAIN_USER);
     assert_false(config.has_cpus);
-    assert_int_equal(config.selections[0].number, 6);
+    assert_int_equal(config.enable.lines[0].number, 6);
     config_free(&config);
 }
 
@@ -78,10 +78,10 @@ TEST(utf16_and_endless_files_are_refused_whole)
 
     config_parse(&config, "\xff\xfe#\0\n\0", 6);
     assert_true(config.unreadable && allows_no_cpu(&config));
-    assert_non_null(strstr(config.problems[0].text, "UTF-16"));
+    assert_non_null(strstr(config.problems.lines[0].text, "UTF-16"));
     config_free(&config);
     config_load(&config, "/dev/zero");
-    assert_non_null(strstr(config.problems[0].text, "1 MB"));
+    assert_non_null(strstr(config.problems.lines[0].text, "1 MB"));
     assert_true(allows_no_cpu(&config));
     config_free(&config);
 }
@@ -94,10 +94,12 @@ static bool closes(const char *line)
 
     text_add(&file, "cpus = 1\n%s\ncpus = 2\n", line);
     config_parse(&config, file.bytes, file.length);
-    assert_int_equal(config.problem_count, 1);
-    assert_int_equal(config.problems[0].number, 2);
+    assert_int_equal(config.problems.count, 1);
+    assert_int_equal(config.problems.lines[0].number, 2);
     bool closed = allows_no_cpu(&config);
-    assert_true(closed == (strstr(config.problems[0].text, "no CPU is touched") != NULL));
+    text_cut(&file, 0);
+    config_explain(&config, &config.problems.lines[0], &file);
+    assert_true(closed == (strstr(file.bytes, "no CPU is touched") != NULL));
     assert_true(closed || config.cpus.words[0] == 4);
     config_free(&config);
     text_free(&file);
@@ -138,8 +140,8 @@ TEST(a_bad_limit_is_reported_after_any_number_of_bad_lines)
     text_add(&file, "cpus = x\n");
     config_parse(&config, file.bytes, file.length);
     assert_true(allows_no_cpu(&config));
-    assert_true(config.problem_count >= 2 && config.problem_count <= 40);
-    assert_int_equal(config.problems[config.problem_count - 1].number, 101);
+    assert_true(config.problems.count >= 2 && config.problems.count <= 40);
+    assert_int_equal(config.problems.lines[config.problems.count - 1].number, 101);
     config_free(&config);
     text_free(&file);
 }
@@ -153,13 +155,13 @@ TEST(numbers_keep_to_their_ranges)
     struct config config;
 
     config_parse(&config, file, strlen(file));
-    assert_true(config.cgroup_limit == 16384 && config.cgroup_linger == 0);
-    assert_true(config.min_interval == 250 && config.guests);
-    assert_int_equal(config.cgroup_count, 2);
-    assert_string_equal(config.cgroups[1].text, "/a/*, /b");
-    assert_int_equal(config.problem_count, 5);
-    assert_string_equal(config.problems[3].text, "min_interval cannot be \"1s\"; use a plain "
-                                                 "number of milliseconds from 0 to 3600000");
+    assert_true(config.settings.cgroup_limit == 16384 && config.settings.cgroup_linger == 0);
+    assert_true(config.settings.min_interval == 250 && config.settings.guests == 1);
+    assert_int_equal(config.cgroups.count, 2);
+    assert_string_equal(config.cgroups.lines[1].text, "/a/*, /b");
+    assert_int_equal(config.problems.count, 5);
+    assert_string_equal(config.problems.lines[3].text, "min_interval cannot be \"1s\"; use a plain "
+                                                       "number of milliseconds from 0 to 3600000");
     config_free(&config);
 }
 

@@ -8,10 +8,10 @@
 static void format_example(struct text *text)
 {
     struct native_id ids[] = {{7, "perf::page-faults"}};
+    struct settings settings = {.multiplex = 0, .domain = DOMAIN_KERNEL, .guests = 1};
 
-    state_format(&(struct state){true, 42, false, DOMAIN_KERNEL, 1000, 60, "A@0,2 b", true,
-                                 "/a /b*", "Zen 3", ids, 1},
-                 text);
+    state_format(
+        &(struct state){true, 42, settings, 1000, 60, "A@0,2 b", "/a /b*", "Zen 3", ids, 1}, text);
 }
 
 TEST(a_state_reads_back)
@@ -21,11 +21,12 @@ TEST(a_state_reads_back)
 
     format_example(&text);
     assert_int_equal(state_parse(&state, text.bytes, text.length, &why), 0);
-    assert_true(state.stored && !state.multiplex && state.domain == DOMAIN_KERNEL);
+    assert_true(state.stored && !state.settings.multiplex &&
+                state.settings.domain == DOMAIN_KERNEL);
     assert_true(state.config_digest == 42 && state.pause_until == 1000 &&
                 state.pause_seconds == 60);
     assert_string_equal(state.selection, "A@0,2 b");
-    assert_true(state.guests);
+    assert_int_equal(state.settings.guests, 1);
     assert_string_equal(state.cgroups, "/a /b*");
     assert_string_equal(state.processor, "Zen 3");
     assert_true(state.id_count == 1 && state.ids[0].id == 7);

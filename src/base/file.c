@@ -98,7 +98,7 @@ uint64_t file_stamp(const char *path)
     return word_hash((const char *)facts, sizeof facts);
 }
 
-int file_write_durably(int fd, const struct text *content)
+int file_write(int fd, const struct text *content)
 {
     for (size_t done = 0; done < content->length;) {
         ssize_t written = write(fd, content->bytes + done, content->length - done);
@@ -107,7 +107,14 @@ int file_write_durably(int fd, const struct text *content)
             return -errno;
         done += (size_t)written;
     }
-    return fsync(fd) < 0 ? -errno : 0;
+    return 0;
+}
+
+int file_write_durably(int fd, const struct text *content)
+{
+    int error = file_write(fd, content);
+
+    return !error && fsync(fd) < 0 ? -errno : error;
 }
 
 // A device or a directory that was named by mistake must stay where it is.

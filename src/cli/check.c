@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
 #include "presets/libpapi.h"
 #include "service/limits.h"
 #include "service/status.h"
@@ -21,12 +22,13 @@ static void print_engine(struct service *service, struct text *text)
     struct counting *counting = &service->counting;
     struct text why = {0};
 
-    if (service->config.engine == ENGINE_PERF)
+    if (service->papiconf.config.settings.engine == ENGINE_PERF)
         text_add(text, "perf, as papi.conf says");
-    else if (!probe_papi(&counting->probe, counting->wanted.domain, &why))
-        text_add(text, "%s: %s", service->config.engine == ENGINE_AUTO ? "perf" : "none",
+    else if (!probe_papi(&counting->probe, counting->wanted.settings.domain, &why))
+        text_add(text, "%s: %s",
+                 service->papiconf.config.settings.engine == ENGINE_AUTO ? "perf" : "none",
                  text_string(&why));
-    else if (service->config.engine == ENGINE_PAPI)
+    else if (service->papiconf.config.settings.engine == ENGINE_PAPI)
         text_add(text, "papi, as papi.conf says");
     print_row("Engine:", text, "papi, and perf for what does not fit the counters");
     text_free(&why);
@@ -53,13 +55,19 @@ static void print_machine(struct service *service, struct text *text)
 static void print_settings(const struct service *service, struct text *text)
 {
     const struct wanted *wanted = &service->counting.wanted;
+    static const enum key shown[] = {KEY_MULTIPLEX, KEY_DOMAIN, KEY_GUESTS, KEY_MIN_INTERVAL};
+    struct settings settings = wanted->settings;
 
-    text_add(text, "multiplex = %d, domain = %s, guests = %d, min_interval = %u", wanted->multiplex,
-             domain_name(wanted->domain), wanted->guests, wanted->min_interval);
+    settings.guests = wanted_counts_guests(wanted);
+    for (size_t i = 0; i < COUNT_OF(shown); i++) {
+        text_separate(text, ", ");
+        text_add(text, "%s = ", key_name(shown[i]));
+        settings_format(&settings, shown[i], text);
+    }
     print_row("Settings:", text, "");
     if (wanted->cgroups)
         text_add(text, "%s (cgroup_limit = %u, cgroup_linger = %u)", wanted->cgroups,
-                 service->cgroup_limit, wanted->cgroup_linger);
+                 service->cgroup_limit, wanted->settings.cgroup_linger);
     print_row("Cgroups:", text, "none");
 }
 
@@ -80,7 +88,7 @@ int check_machine(struct service *service, const char *config_path)
     service_restore(service, NULL);
     print_machine(service, &text);
     text_add(&text, "%s%s", config_path,
-             access(config_path, F_OK) && !service->config.unreadable
+             access(config_path, F_OK) && !service->papiconf.config.unreadable
                  ? " (missing: the defaults apply)"
                  : "");
     print_row("Configuration:", &text, "");

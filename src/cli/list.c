@@ -83,7 +83,7 @@ static bool fits(struct counting *counting, const char *item, struct text *why)
     struct change change;
 
     change_begin(&change, counting, CHANGE_DRY_RUN);
-    change.draft.multiplex = true;
+    change.draft.settings.multiplex = true;
     int error = change_try_enable(&change, (struct span){item, strlen(item)}, &reason, why);
     change_end(&change);
     return !error;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+// Splits papi.conf into lines of the form key = value, and words the messages about bad ones.
 #include "config/config.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -13,43 +13,35 @@
 #include "base/word.h"
 
 enum { CONFIG_LIMIT = 1024 * 1024, PROBLEMS_MAX = 32, MISSPELLING_MAX = 2 };
-enum { MIN_INTERVAL_MAX = 3600 * 1000 }; // an hour
-
-// A line of the form key = value, trimmed.
-struct entry {
-    unsigned line;
-    const char *key, *value;
-};
 
 static const char blanks[] = " \t\f\v";
 static const char byte_order_mark[] = "\xef\xbb\xbf";
 static const char no_break_space[] = "\xc2\xa0"; // comes with text that is copied from a web page
 
-static void append(struct config_line **lines, size_t *count, unsigned number, const char *text)
+void config_add_line(struct config_lines *list, unsigned number, enum key key, const char *text)
 {
-    *lines = alloc_resize(*lines, *count + 1, sizeof **lines);
-    (*lines)[(*count)++] = (struct config_line){number, alloc_string(text)};
+    list->lines = alloc_resize(list->lines, list->count + 1, sizeof *list->lines);
+    list->lines[list->count++] = (struct config_line){number, key, alloc_string(text)};
 }
 
-void config_report(struct config *config, unsigned number, const char *problem)
+static void forbid_all_cpus(struct config *config)
 {
-    if (config->problem_count < PROBLEMS_MAX)
-        append(&config->problems, &config->problem_count, number, problem);
-    else if (config->problem_count == PROBLEMS_MAX)
-        append(&config->problems, &config->problem_count, number,
-               "bad lines from here on are skipped without a report");
-}
-
-// Allows no CPU. The first cause of that is always reported, however many bad lines precede it.
-static void fail_closed(struct config *config, unsigned number, struct text *problem)
-{
-    text_add(problem, "; no CPU is touched until that is mended and the agent reloaded");
-    if (config->closed)
-        config_report(config, number, text_string(problem));
-    else
-        append(&config->problems, &config->problem_count, number, text_string(problem));
-    config->closed = config->has_cpus = true;
+    config->has_cpus = true;
     config->cpus = (struct cpuset){0};
+}
+
+void config_report(struct config *config, unsigned number, enum key key, const char *problem)
+{
+    // The first bad `cpus` line stops all counting, so it is reported however late it comes.
+    if (config->problems.count < PROBLEMS_MAX || (key == KEY_CPUS && !config->bad[key]))
+        config_add_line(&config->problems, number, key, problem);
+    else if (config->problems.count == PROBLEMS_MAX)
+        config_add_line(&config->problems, number, KEY_COUNT,
+                        "bad lines from here on are skipped without a report");
+    if (key != KEY_COUNT)
+        config->bad[key] = true;
+    if (key == KEY_CPUS)
+        forbid_all_cpus(config);
 }
 
 static void refuse_file(struct config *config, int error)
@@ -63,8 +55,10 @@ static void refuse_file(struct config *config, int error)
     else
         text_add(&problem, "it cannot be read (%s); check its path, and let all users read it",
                  strerror(-error));
+    config_report(config, 0, KEY_CPUS, text_string(&problem));
     config->unreadable = true;
-    fail_closed(config, 0, &problem);
+    for (enum key key = 0; key < KEY_COUNT; key++)
+        config->bad[key] = true;
     text_free(&problem);
 }
 
@@ -76,7 +70,7 @@ static char *trim(char *text)
     return text;
 }
 
-// No value holds a quote of its own, so a pair of them only stands around words.
+// Replaces each pair of quotes with blanks, since people quote values as they would in a shell.
 static int blank_quotes(char *value, struct text *why)
 {
     for (char *open; (open = strpbrk(value, "\"'"));) {
@@ -90,154 +84,79 @@ static int blank_quotes(char *value, struct text *why)
     return 0;
 }
 
-static int set_number(uint32_t *number, struct entry entry, uint32_t least, uint32_t most,
-                      const char *unit, struct text *why)
-{
-    uint64_t value;
-
-    if (word_number(entry.value, most, &value) && value >= least) {
-        *number = (uint32_t)value;
-        return 0;
-    }
-    text_add(why, "%s cannot be \"", entry.key);
-    text_add_escaped(why, entry.value, strlen(entry.value));
-    return text_fail(why, -EINVAL, "\"; use a plain number of %s from %" PRIu32 " to %" PRIu32,
-                     unit, least, most);
-}
-
-static int set_enable(struct config *config, struct entry entry, struct text *why)
-{
-    (void)why;
-    append(&config->selections, &config->selection_count, entry.line, entry.value);
-    return 0;
-}
-
-static int set_multiplex(struct config *config, struct entry entry, struct text *why)
-{
-    return switch_parse(&config->multiplex, entry.key, entry.value, why);
-}
-
-static int set_domain(struct config *config, struct entry entry, struct text *why)
-{
-    return domain_parse(&config->domain, entry.value, why);
-}
-
-static int set_cpus(struct config *config, struct entry entry, struct text *why)
+static int set_cpus(struct config *config, const char *value, struct text *why)
 {
     struct cpuset cpus = {0};
-    bool all = strcasecmp(entry.value, "all") == 0;
-    int error = all ? 0 : cpuset_parse(&cpus, entry.value, why);
+    bool all = strcasecmp(value, "all") == 0;
+    int error = all ? 0 : cpuset_parse(&cpus, value, why);
 
-    if (!error && !config->closed) {
+    if (!error && !config->bad[KEY_CPUS]) {
         config->has_cpus = !all;
         config->cpus = cpus;
     }
     return error;
 }
 
-static int set_engine(struct config *config, struct entry entry, struct text *why)
-{
-    return engine_choice_parse(&config->engine, entry.value, why);
-}
-
-static int set_guests(struct config *config, struct entry entry, struct text *why)
-{
-    return switch_parse(&config->guests, entry.key, entry.value, why);
-}
-
-static int set_min_interval(struct config *config, struct entry entry, struct text *why)
-{
-    int error = set_number(&config->min_interval, entry, 0, MIN_INTERVAL_MAX, "milliseconds", why);
-
-    config->min_interval_set |= !error;
-    return error;
-}
-
-static int set_cgroups(struct config *config, struct entry entry, struct text *why)
-{
-    (void)why;
-    append(&config->cgroups, &config->cgroup_count, entry.line, entry.value);
-    return 0;
-}
-
-static int set_cgroup_limit(struct config *config, struct entry entry, struct text *why)
-{
-    return set_number(&config->cgroup_limit, entry, 1, CGROUP_LIMIT_MAX, "cgroups", why);
-}
-
-static int set_cgroup_linger(struct config *config, struct entry entry, struct text *why)
-{
-    return set_number(&config->cgroup_linger, entry, 0, UINT32_MAX, "seconds", why);
-}
-
-static const struct key {
-    const char *name;
-    int (*set)(struct config *config, struct entry entry, struct text *why);
-} keys[] = {
-    {"enable", set_enable},
-    {"multiplex", set_multiplex},
-    {"domain", set_domain},
-    {"cpus", set_cpus},
-    {"engine", set_engine},
-    {"guests", set_guests},
-    {"min_interval", set_min_interval},
-    {"cgroups", set_cgroups},
-    {"cgroup_limit", set_cgroup_limit},
-    {"cgroup_linger", set_cgroup_linger},
-};
-
 static struct nearest nearest_key(const char *word)
 {
     struct nearest nearest = {.word = word};
 
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        nearest_offer(&nearest, keys[i].name);
+    for (enum key key = 0; key < KEY_COUNT; key++)
+        nearest_offer(&nearest, key_name(key));
     return nearest;
 }
 
-static int unknown_key(const char *key, struct text *why)
+static int refuse_unknown_key(const char *name, struct text *why)
 {
-    struct nearest nearest = nearest_key(key);
+    struct nearest nearest = nearest_key(name);
 
     text_add(why, "unknown key \"");
-    text_add_escaped(why, key, strlen(key));
+    text_add_escaped(why, name, strlen(name));
     text_add(why, "\"");
     nearest_suggest(&nearest, why);
-    text_add(why, "; the keys are %s", keys[0].name);
-    for (size_t i = 1; i < COUNT_OF(keys); i++)
-        text_add(why, "%s%s", i + 1 < COUNT_OF(keys) ? ", " : " and ", keys[i].name);
+    text_add(why, "; the keys are %s", key_name(0));
+    for (enum key key = 1; key < KEY_COUNT; key++)
+        text_add(why, "%s%s", key + 1 < KEY_COUNT ? ", " : " and ", key_name(key));
     return -EINVAL;
 }
 
-static int parse_entry(struct config *config, unsigned number, char *line, struct text *why)
+static int parse_assignment(struct config *config, unsigned number, char *line, struct text *why)
 {
-    char *value = line, *key = trim(strsep(&value, "="));
+    char *value = line, *name = trim(strsep(&value, "="));
+    enum key key = key_find(name);
 
     if (!value)
         return text_fail(why, -EINVAL, "not of the form key = value");
     int error = blank_quotes(value, why);
     if (error)
         return error;
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        if (strcasecmp(key, keys[i].name) == 0)
-            return keys[i].set(config, (struct entry){number, keys[i].name, trim(value)}, why);
-    return unknown_key(key, why);
+    value = trim(value);
+    if (key == KEY_COUNT)
+        return refuse_unknown_key(name, why);
+    if (key_is_setting(key))
+        return settings_parse(&config->settings, key, value, why);
+    if (key == KEY_CPUS)
+        return set_cpus(config, value, why);
+    config_add_line(key == KEY_ENABLE ? &config->enable : &config->cgroups, number, key, value);
+    return 0;
 }
 
-// Whether a bad line may have been meant to limit the CPUs, as these were:
-//     cpus: 0-3        cups = 1        cpu_list = 2
-static bool resembles_cpus(const char *line)
+// The key that a bad line was probably meant to set; KEY_COUNT if it resembles none. A lost `cpus`
+// line does the most harm, so all of these count as one: `cpus: 0-3`, `cups = 1`, `cpu_list = 2`.
+static enum key intended_key(const char *line)
 {
     char *word = alloc_span(line, strcspn(line, "=: \t"));
-    char *key = alloc_span(line, strcspn(line, "="));
+    char *name = alloc_span(line, strcspn(line, "="));
     struct nearest nearest = nearest_key(word);
-    bool resembles = nearest.distance <= MISSPELLING_MAX
-                         ? strcmp(nearest.best, "cpus") == 0
-                         : strcasestr(key, "cpu") && strpbrk(line, "0123456789");
+    enum key key = KEY_COUNT;
 
+    if (nearest.distance <= MISSPELLING_MAX)
+        key = key_find(nearest.best);
+    else if (strcasestr(name, "cpu") && strpbrk(line, "0123456789"))
+        key = KEY_CPUS;
     free(word);
-    free(key);
-    return resembles;
+    free(name);
+    return key;
 }
 
 static void parse_line(struct config *config, unsigned number, char *line)
@@ -249,12 +168,8 @@ static void parse_line(struct config *config, unsigned number, char *line)
         memset(space, ' ', strlen(no_break_space));
     line = trim(line);
     char *copy = alloc_string(line);
-    if (*line && parse_entry(config, number, copy, &why)) {
-        if (resembles_cpus(line))
-            fail_closed(config, number, &why);
-        else
-            config_report(config, number, text_string(&why));
-    }
+    if (*line && parse_assignment(config, number, copy, &why))
+        config_report(config, number, intended_key(line), text_string(&why));
     free(copy);
     text_free(&why);
 }
@@ -271,9 +186,7 @@ static char *next_line(char **rest)
 
 void config_parse(struct config *config, const char *bytes, size_t length)
 {
-    *config = (struct config){.multiplex = true,
-                              .cgroup_limit = CGROUP_LIMIT_DEFAULT,
-                              .cgroup_linger = CGROUP_LINGER_DEFAULT};
+    *config = (struct config){.settings = settings_default()};
     if (memchr(bytes, '\0', length)) {
         refuse_file(config, -EILSEQ);
         return;
@@ -303,6 +216,11 @@ void config_load(struct config *config, const char *path)
     text_free(&content);
 }
 
+bool config_forbids_all_cpus(const struct config *config)
+{
+    return config->bad[KEY_CPUS] && !config->kept[KEY_CPUS];
+}
+
 void config_locate(unsigned line, struct text *out)
 {
     if (line)
@@ -311,16 +229,29 @@ void config_locate(unsigned line, struct text *out)
         text_add(out, "papi.conf is ignored: ");
 }
 
-static void free_lines(struct config_line *lines, size_t count)
+void config_explain(const struct config *config, const struct config_line *problem,
+                    struct text *out)
 {
-    for (size_t i = 0; i < count; i++)
-        free(lines[i].text);
-    free(lines);
+    config_locate(problem->number, out);
+    text_add(out, "%s", problem->text);
+    if (problem->key == KEY_CPUS && config_forbids_all_cpus(config))
+        text_add(out, "; no CPU is touched until that is fixed and the agent reloaded");
+    else if (config->unreadable)
+        text_add(out, "; the values from before the reload still apply");
+    else if (problem->key != KEY_COUNT && config->kept[problem->key])
+        text_add(out, "; %s keeps its value from before the reload", key_name(problem->key));
+}
+
+static void free_lines(struct config_lines *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        free(list->lines[i].text);
+    free(list->lines);
 }
 
 void config_free(struct config *config)
 {
-    free_lines(config->selections, config->selection_count);
-    free_lines(config->cgroups, config->cgroup_count);
-    free_lines(config->problems, config->problem_count);
+    free_lines(&config->enable);
+    free_lines(&config->cgroups);
+    free_lines(&config->problems);
 }

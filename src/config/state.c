@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+// Writes and parses the state file: a version line, lines of `key value`, and a checksum.
+//
+// Format 2 adds the lines `guests`, `cgroups` and `processor`. It writes `guests 0` both for 0 and
+// for unset. Format 3 has the same lines, but there `guests 0` means that root stored 0.
 #include "config/state.h"
 
 #include <errno.h>
@@ -10,32 +14,53 @@
 #include "base/alloc.h"
 #include "base/word.h"
 
-// Format 2 adds the lines `guests`, `cgroups` and `processor`.
-enum { FORMAT_VERSION = 2, SEAL_LENGTH = sizeof "checksum 0123456789abcdef\n" - 1 };
+enum { FORMAT_VERSION = 3, CHECKSUM_LENGTH = sizeof "checksum 0123456789abcdef\n" - 1 };
 
 static const char magic[] = "pmdapapi-state ";
 
-// The last line, which vouches for the `length` bytes before it.
-static void seal(const char *bytes, size_t length, char line[SEAL_LENGTH + 1])
+// Makes the last line of a file whose other lines are these bytes.
+static void format_checksum(const char *bytes, size_t length, char line[CHECKSUM_LENGTH + 1])
 {
-    snprintf(line, SEAL_LENGTH + 1, "checksum %016" PRIx64 "\n", word_hash(bytes, length));
+    snprintf(line, CHECKSUM_LENGTH + 1, "checksum %016" PRIx64 "\n", word_hash(bytes, length));
+}
+
+static unsigned oldest_format_for(const struct state *state)
+{
+    if (!state->stored)
+        return 1;
+    if (state->settings.guests == 0)
+        return 3;
+    return state->settings.guests == 1 || state->cgroups || state->processor ? 2 : 1;
+}
+
+// Writes the settings that came with that format.
+static void format_settings(struct settings settings, unsigned format, struct text *out)
+{
+    for (enum key key = 0; key < KEY_COUNT; key++) {
+        if (key_state_format(key) != format)
+            continue;
+        if (settings_get(&settings, key) == SETTING_UNSET)
+            settings_set(&settings, key, 0);
+        text_add(out, "%s ", key_name(key));
+        settings_format(&settings, key, out);
+        text_add(out, "\n");
+    }
 }
 
 void state_format(const struct state *state, struct text *out)
 {
-    bool second = state->stored && (state->guests || state->cgroups || state->processor);
-    char last[SEAL_LENGTH + 1];
+    unsigned format = oldest_format_for(state);
+    char last[CHECKSUM_LENGTH + 1];
 
-    text_add(out, "%s%d\n", magic, second ? 2 : 1);
+    text_add(out, "%s%u\n", magic, format);
     if (state->stored) {
         text_add(out, "config %" PRIu64 "\n", state->config_digest);
-        text_add(out, "multiplex %d\n", state->multiplex);
-        text_add(out, "domain %s\n", domain_name(state->domain));
+        format_settings(state->settings, 1, out);
         text_add(out, "pause %" PRIu64 " %" PRIu32 "\n", state->pause_until, state->pause_seconds);
         text_add(out, "enable %s\n", state->selection ? state->selection : "");
     }
-    if (second) {
-        text_add(out, "guests %d\n", state->guests);
+    if (format >= 2) {
+        format_settings(state->settings, 2, out);
         if (state->cgroups)
             text_add(out, "cgroups %s\n", state->cgroups);
         if (state->processor)
@@ -43,7 +68,7 @@ void state_format(const struct state *state, struct text *out)
     }
     for (size_t i = 0; i < state->id_count; i++)
         text_add(out, "native %u %s\n", state->ids[i].id, state->ids[i].name);
-    seal(out->bytes, out->length, last);
+    format_checksum(out->bytes, out->length, last);
     text_add(out, "%s", last);
 }
 
@@ -87,12 +112,9 @@ static bool parse_entry(struct state *state, char *value, struct text *ignored)
         state->stored = true;
         return word_number(value, UINT64_MAX, &state->config_digest);
     }
-    if (strcmp(key, "multiplex") == 0)
-        return !switch_parse(&state->multiplex, key, value, ignored);
-    if (strcmp(key, "guests") == 0)
-        return !switch_parse(&state->guests, key, value, ignored);
-    if (strcmp(key, "domain") == 0)
-        return !domain_parse(&state->domain, value, ignored);
+    enum key setting = key_find(key);
+    if (setting != KEY_COUNT && key_state_format(setting))
+        return !settings_parse(&state->settings, setting, value, ignored);
     if (strcmp(key, "pause") == 0)
         return parse_pause(state, value);
     if (strcmp(key, "enable") == 0)
@@ -116,7 +138,8 @@ static int parse_entries(struct state *state, char *rest, struct text *why)
     return error;
 }
 
-static int check_version(const char *line, struct text *why)
+// Returns the format version, or an error.
+static int parse_version(const char *line, struct text *why)
 {
     const char *number = word_after(line, magic);
     uint64_t version;
@@ -127,30 +150,32 @@ static int check_version(const char *line, struct text *why)
         return text_fail(why, -ENOTSUP,
                          "is of a newer version (format %" PRIu64 "; this release reads up to %d)",
                          version, FORMAT_VERSION);
-    return 0;
+    return (int)version;
 }
 
-static bool sealed(const char *bytes, size_t length)
+static bool checksum_matches(const char *bytes, size_t length)
 {
-    char last[SEAL_LENGTH + 1];
+    char last[CHECKSUM_LENGTH + 1];
 
-    if (length < SEAL_LENGTH || memchr(bytes, '\0', length))
+    if (length < CHECKSUM_LENGTH || memchr(bytes, '\0', length))
         return false;
-    seal(bytes, length - SEAL_LENGTH, last);
-    return memcmp(bytes + length - SEAL_LENGTH, last, SEAL_LENGTH) == 0;
+    format_checksum(bytes, length - CHECKSUM_LENGTH, last);
+    return memcmp(bytes + length - CHECKSUM_LENGTH, last, CHECKSUM_LENGTH) == 0;
 }
 
 int state_parse(struct state *state, const char *bytes, size_t length, struct text *why)
 {
-    bool whole = sealed(bytes, length);
-    char *copy = alloc_span(bytes, whole ? length - SEAL_LENGTH : length), *rest = copy;
+    bool whole = checksum_matches(bytes, length);
+    char *copy = alloc_span(bytes, whole ? length - CHECKSUM_LENGTH : length), *rest = copy;
 
-    *state = (struct state){.multiplex = true};
-    int error = check_version(strsep(&rest, "\n"), why);
+    *state = (struct state){.settings = settings_default()};
+    int format = parse_version(strsep(&rest, "\n"), why), error = format < 0 ? format : 0;
     if (!error && !whole)
         error = text_fail(why, -EINVAL, "is damaged: its checksum does not match");
     if (!error)
         error = parse_entries(state, rest, why);
+    if (format < 3 && state->settings.guests == 0)
+        state->settings.guests = SETTING_UNSET;
     if (error)
         state_free(state);
     free(copy);

@@ -16,22 +16,20 @@ struct native_id {
 };
 
 struct state {
-    bool stored;            // whether the fields down to `processor` are there
-    uint64_t config_digest; // of the papi.conf that they were stored over
-    bool multiplex;
-    enum domain domain;
-    uint64_t pause_until;   // nanoseconds since the epoch; 0 if not paused
-    uint32_t pause_seconds; // the pause's whole length
-    char *selection;        // NULL if empty
-    bool guests;
-    char *cgroups;   // patterns; NULL for none
-    char *processor; // the one whose event codes are in the selection; NULL if there are none
+    bool stored;              // whether root has stored anything; if not, only `ids` is valid
+    uint64_t config_digest;   // of the papi.conf that was in force then
+    struct settings settings; // only those that have a key_state_format
+    uint64_t pause_until;     // nanoseconds since the epoch; 0 if not paused
+    uint32_t pause_seconds;   // the pause's whole length
+    char *selection;          // NULL if empty
+    char *cgroups;            // patterns; NULL for none
+    char *processor;          // the one whose event codes are in the selection, if there are any
 
     struct native_id *ids;
     size_t id_count;
 };
 
-// Writes the oldest format that can hold the state, so that going back a release seldom loses it.
+// Writes the oldest format that can hold the state, so that a downgrade seldom loses it.
 void state_format(const struct state *state, struct text *out);
 // Fails with -ENOTSUP for a newer format and with -EINVAL for damage; `state` is then empty.
 int state_parse(struct state *state, const char *bytes, size_t length, struct text *why);

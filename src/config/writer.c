@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+// The two threads that save a file, and the handover from the first to the second.
 #include "config/writer.h"
 
 #include <assert.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
@@ -12,26 +14,24 @@
 #include "base/clock.h"
 #include "base/file.h"
 
+// How long writer_write waits for fsync. A healthy disk needs less.
+#define SYNC_WAIT (250 * MILLISECOND)
+
 void writer_open(struct writer *writer, const char *path, int peer)
 {
-    *writer = (struct writer){.path = path, .peer = peer, .done = eventfd(0, EFD_CLOEXEC)};
+    *writer = (struct writer){.path = path,
+                              .peer = peer,
+                              .done = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+                              .unsynced_fd = -1};
+    if (snprintf(writer->backup, PATH_MAX, "%s.synced", path) >= PATH_MAX)
+        writer->backup[0] = '\0';
     file_remove_drafts(path);
 }
 
-static void end_thread(struct writer *writer)
+bool writer_recover(struct writer *writer)
 {
-    pthread_join(writer->thread, NULL);
-    close(writer->draft_fd);
-    writer->busy = false;
-}
-
-void writer_close(struct writer *writer)
-{
-    if (writer->busy)
-        end_thread(writer);
-    close(writer->done);
-    text_free(&writer->content);
-    text_free(&writer->next);
+    assert(!writer->busy);
+    return rename(writer->backup, writer->path) == 0;
 }
 
 static void move(struct text *to, struct text *from)
@@ -41,96 +41,186 @@ static void move(struct text *to, struct text *from)
     *from = (struct text){0};
 }
 
-void writer_assume(struct writer *writer, struct text *content)
+static void *end_step(struct writer *writer, struct writer_step *step, int error)
 {
-    assert(!writer->busy);
-    move(&writer->content, content);
+    step->error = error;
+    atomic_store(&step->ended, true);
+    eventfd_write(writer->done, 1);
+    return NULL;
 }
 
-static bool hung_up(int peer)
+static void *replace_file(void *argument)
+{
+    struct writer *writer = argument;
+    int error = file_write(writer->replace.fd, &writer->content);
+
+    if (!error) {
+        // This fails if there is no file yet, or if an older backup is still needed. Both are fine.
+        int linked = link(writer->path, writer->backup);
+
+        error = rename(writer->draft, writer->path) < 0 ? -errno : 0;
+        if (error && linked == 0)
+            unlink(writer->backup);
+    }
+    if (error)
+        unlink(writer->draft);
+    return end_step(writer, &writer->replace, error);
+}
+
+static void *sync_file(void *argument)
+{
+    struct writer *writer = argument;
+
+    return end_step(writer, &writer->sync, fsync(writer->sync.fd) < 0 ? -errno : 0);
+}
+
+// Takes the descriptor.
+static int start_step(struct writer *writer, struct writer_step *step, void *(*run)(void *), int fd)
+{
+    step->fd = fd;
+    atomic_store(&step->ended, false);
+    int error = writer->done < 0 ? EMFILE : pthread_create(&step->thread, NULL, run, writer);
+    if (error)
+        close(fd);
+    step->running = !error;
+    return -error;
+}
+
+static bool has_ended(struct writer_step *step)
+{
+    if (!step->running || !atomic_load(&step->ended))
+        return false;
+    pthread_join(step->thread, NULL);
+    step->running = false;
+    return true;
+}
+
+static bool is_hung_up(int peer)
 {
     struct pollfd source = {.fd = peer};
 
     return poll(&source, 1, 0) > 0;
 }
 
-// pmcd closes the pipe before it starts a new agent, and that one removes all drafts before it
-// reads the file. So however long this process is stopped, it cannot replace the new agent's file.
-static int replace(const struct writer *writer)
+// pmcd closes the pipe before it starts a new agent, and the new agent removes all drafts before it
+// reads the file. So a draft that was made while the pipe was open is either renamed before the new
+// agent reads the file, or never.
+static int start_replacing(struct writer *writer)
 {
-    int error = file_write_durably(writer->draft_fd, &writer->content);
+    int fd = file_open_draft(writer->path, writer->draft), error = -EPIPE;
 
+    if (fd < 0)
+        return fd;
+    if (is_hung_up(writer->peer))
+        close(fd);
+    else
+        error = start_step(writer, &writer->replace, replace_file, fd);
     if (error)
-        return error;
-    if (hung_up(writer->peer))
-        return -EPIPE;
-    return rename(writer->draft, writer->path) < 0 ? -errno : 0;
+        unlink(writer->draft);
+    return error;
 }
 
-static void *run(void *argument)
+static void start_waiting_steps(struct writer *writer)
 {
-    struct writer *writer = argument;
+    if (!writer->replace.running && writer->next.length) {
+        bool same = strcmp(text_string(&writer->next), text_string(&writer->content)) == 0;
 
-    writer->outcome = replace(writer);
-    if (writer->outcome)
-        unlink(writer->draft);
-    eventfd_write(writer->done, 1);
-    return NULL;
-}
-
-static int start_thread(struct writer *writer)
-{
-    writer->draft_fd = writer->done < 0 ? -EMFILE : file_open_draft(writer->path, writer->draft);
-    if (writer->draft_fd < 0)
-        return writer->draft_fd;
-    int error = pthread_create(&writer->thread, NULL, run, writer);
-    if (error) {
-        close(writer->draft_fd);
-        unlink(writer->draft);
+        move(&writer->content, &writer->next);
+        int error = same && !writer->error ? 0 : start_replacing(writer);
+        if (error)
+            writer->error = error;
     }
-    return -error;
+    if (!writer->sync.running && writer->unsynced_fd >= 0) {
+        int error = start_step(writer, &writer->sync, sync_file, writer->unsynced_fd);
+
+        writer->unsynced_fd = -1;
+        if (error)
+            writer->error = error;
+    }
+    writer->busy = writer->replace.running || writer->sync.running;
 }
 
-static void start_next(struct writer *writer)
+void writer_assume(struct writer *writer, struct text *content)
 {
-    bool same = strcmp(text_string(&writer->next), text_string(&writer->content)) == 0;
-
     assert(!writer->busy);
-    move(&writer->content, &writer->next);
-    if (same && !writer->error)
-        return;
-    int error = start_thread(writer);
-    if (error)
-        writer->error = error;
-    writer->busy = !error;
+    move(&writer->content, content);
+    // A backup means that the previous agent ended before its fsync did.
+    if (access(writer->backup, F_OK) == 0)
+        writer->unsynced_fd = open(writer->path, O_RDONLY | O_CLOEXEC);
+    start_waiting_steps(writer);
+}
+
+static void collect_replace(struct writer *writer)
+{
+    int unneeded_fd = writer->replace.error ? writer->replace.fd : writer->unsynced_fd;
+
+    writer->error = writer->replace.error;
+    if (!writer->error)
+        writer->unsynced_fd = writer->replace.fd;
+    if (unneeded_fd >= 0)
+        close(unneeded_fd);
+}
+
+static void collect_sync(struct writer *writer)
+{
+    close(writer->sync.fd);
+    if (writer->replace.running || writer->unsynced_fd >= 0)
+        return; // a newer version has replaced the one that was synced
+    if (writer->sync.error)
+        writer->error = writer->sync.error;
+    else
+        unlink(writer->backup);
 }
 
 void writer_collect(struct writer *writer)
 {
     eventfd_t ignored;
 
-    assert(writer->busy);
-    end_thread(writer);
     eventfd_read(writer->done, &ignored);
-    writer->error = writer->outcome;
-    if (writer->next.length)
-        start_next(writer);
+    if (has_ended(&writer->replace))
+        collect_replace(writer);
+    if (has_ended(&writer->sync))
+        collect_sync(writer);
+    start_waiting_steps(writer);
+}
+
+bool writer_is_behind(const struct writer *writer)
+{
+    return writer->replace.running;
+}
+
+// Waits for a thread to end, and collects it. Returns false if the deadline comes first.
+static bool await_step(struct writer *writer, uint64_t deadline)
+{
+    struct pollfd done = {.fd = writer->done, .events = POLLIN};
+    uint64_t now = clock_now();
+
+    if (now >= deadline)
+        return false;
+    int ready = poll(&done, 1, deadline == NEVER ? -1 : (int)((deadline - now) / MILLISECOND));
+    if (ready > 0)
+        writer_collect(writer);
+    return ready > 0 || (ready < 0 && errno == EINTR);
 }
 
 void writer_write(struct writer *writer, struct text *content, uint64_t deadline)
 {
-    struct pollfd done = {.fd = writer->done, .events = POLLIN};
-
     assert(content->length);
     move(&writer->next, content);
-    if (!writer->busy)
-        start_next(writer);
-    for (uint64_t now; writer->busy && (now = clock_now()) < deadline;) {
-        int ready = poll(&done, 1, (int)((deadline - now) / MILLISECOND));
+    start_waiting_steps(writer);
+    while (writer_is_behind(writer) && await_step(writer, deadline))
+        continue;
 
-        if (ready > 0)
-            writer_collect(writer);
-        else if (!ready || errno != EINTR)
-            return;
-    }
+    uint64_t sync_deadline = clock_now() + SYNC_WAIT;
+    while (writer->busy && await_step(writer, sync_deadline < deadline ? sync_deadline : deadline))
+        continue;
+}
+
+void writer_close(struct writer *writer)
+{
+    while (writer->busy)
+        await_step(writer, NEVER);
+    close(writer->done);
+    text_free(&writer->content);
+    text_free(&writer->next);
 }

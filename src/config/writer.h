@@ -1,38 +1,57 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Replaces a file from a short-lived thread, so that a slow disk holds up nobody else.
-// Whatever happens, the file has either all of its old content or all of the new.
+// Replaces a file from short-lived threads, so that a slow disk does not hold up the agent.
+//
+// A save has two steps. The first writes a draft and renames it over the file; from then on a
+// restart of the agent finds the new content. The second is fsync, which can take many seconds on
+// a busy disk. Each step has its own thread, so a later save never waits for an earlier fsync.
+//
+// Until fsync ends, a crash of the machine can leave the file incomplete. The last synced version
+// is therefore kept as PATH.synced for that long, and writer_recover puts it back.
+//
+// The threads open and close no descriptor, because the PAPI engine watches descriptor numbers.
 #pragma once
 
 #include <limits.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 #include "base/text.h"
 
+struct writer_step {
+    bool running; // from the thread's start until it is joined
+    atomic_bool ended;
+    int fd, error;
+    pthread_t thread;
+};
+
 struct writer {
     const char *path;
-    int peer; // a pipe from pmcd. Once it is closed, the file may be a new agent's
-    int done; // readable when writer_collect has something to do
+    int peer;  // a pipe from pmcd. Once it is closed, the file may belong to a new agent
+    int done;  // readable when writer_collect has something to do
+    bool busy; // whether either step is running
+    int error; // of the last save that has ended
 
-    bool busy;           // while set, only the thread may change the fields of this block
-    struct text content; // what is being written, or was last
-    char draft[PATH_MAX];
-    int draft_fd; // the thread opens and closes nothing: the PAPI engine watches descriptor numbers
-    int outcome;
-    pthread_t thread;
-
-    struct text next; // what waits for the thread; only the latest is kept
-    int error;        // of the last write that has ended
+    struct writer_step replace, sync;
+    struct text content; // what is being written, or was written last
+    struct text next;    // what waits for `replace`; only the latest is kept
+    int unsynced_fd;     // what waits for `sync`; -1 if nothing does
+    char draft[PATH_MAX], backup[PATH_MAX];
 };
 
 // Takes the file over from any earlier agent, so call this before reading it.
 void writer_open(struct writer *writer, const char *path, int peer);
-// Waits for the thread.
+// Finishes the saves that are in progress or waiting.
 void writer_close(struct writer *writer);
+// Call if the file turns out to be damaged. Returns whether an older version has taken its place.
+bool writer_recover(struct writer *writer);
 // Says what the file holds already, which saves writing the same again. Takes the text.
 void writer_assume(struct writer *writer, struct text *content);
-// Takes the text, and waits until it is written or clock_now reaches the deadline.
+// Takes the text, and waits until the file has it or clock_now reaches the deadline. It waits only
+// briefly for fsync.
 void writer_write(struct writer *writer, struct text *content, uint64_t deadline);
-// Takes the thread's result, and starts on what has been waiting.
+// Takes the results of the threads that have ended, and starts on what has been waiting.
 void writer_collect(struct writer *writer);
+// Whether the file still lacks the text that was last given to writer_write.
+bool writer_is_behind(const struct writer *writer);

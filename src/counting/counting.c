@@ -14,8 +14,10 @@
 
 void counting_open(struct counting *counting, struct machine *machine, enum engine_choice engine)
 {
-    *counting = (struct counting){
-        .machine = machine, .wanted.multiplex = true, .due_at = NEVER, .review_at = NEVER};
+    *counting = (struct counting){.machine = machine,
+                                  .wanted.settings = settings_default(),
+                                  .due_at = NEVER,
+                                  .review_at = NEVER};
     catalog_open(&counting->catalog);
     probe_open(&counting->probe, machine, engine);
     counting->by_cpu = alloc_zeroed((size_t)machine->cpu_limit, sizeof(struct slot *));
@@ -67,7 +69,7 @@ static int note_plan(const struct plan *plan, void *context)
         return 0;
     if (slot->meter && !site_equal(&slot->meter->request.site, &plan->request.site))
         slot->outdated = true;
-    slot->stale = !slot_fills(slot, &plan->request, counting->wanted.multiplex);
+    slot->stale = !slot_fills(slot, &plan->request, counting->wanted.settings.multiplex);
     return 0;
 }
 
@@ -128,12 +130,12 @@ static struct policy policy_for(struct counting *counting, const struct slot *sl
     struct probe *probe = &counting->probe;
     struct text ignored = {0};
     bool papi = probe->engine != ENGINE_PERF && pmu_is_core_or_software(slot->pmu) &&
-                probe_papi(probe, counting->wanted.domain, &ignored);
+                probe_papi(probe, counting->wanted.settings.domain, &ignored);
 
     text_free(&ignored);
     return (struct policy){.papi = papi,
                            .perf = probe->engine != ENGINE_PAPI,
-                           .multiplex = counting->wanted.multiplex,
+                           .multiplex = counting->wanted.settings.multiplex,
                            .group_limit = slot->group_limit,
                            .deadline = deadline,
                            .reservation = &probe->reservation};

@@ -58,8 +58,8 @@ void plan_make(struct plan *plan, const struct wanted *wanted, struct probe *pro
     if (!cpuset_has(&machine->online, cpu) || !cpuset_has(&pmu->cpus, cpu))
         return;
     if (pmu_is_core_or_software(pmu)) {
-        request->site.domain = wanted->domain;
-        request->site.guests = wanted->guests;
+        request->site.domain = wanted->settings.domain;
+        request->site.guests = wanted_counts_guests(wanted);
     }
     for (const struct selected_event *selected = wanted->events;
          selected < wanted->events + wanted->count; selected++) {

@@ -15,8 +15,8 @@ void reading_begin(struct counting *counting, bool for_root)
 {
     const struct wanted *wanted = &counting->wanted;
 
-    if (wanted->min_interval_set)
-        counting->max_age = wanted->min_interval * MILLISECOND;
+    if (wanted->settings.min_interval != SETTING_UNSET)
+        counting->max_age = wanted->settings.min_interval * MILLISECOND;
     else
         counting->max_age = for_root ? 0 : UNPRIVILEGED_INTERVAL;
     counting->round++;

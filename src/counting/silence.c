@@ -37,7 +37,8 @@ static bool is_ceaseless(const struct counting *counting, const struct event *ev
     const struct scope *scope = &encoding->scope;
 
     if (definition->formula.terms > 1 || scope->no_host ||
-        (scope->levels ? !(scope->levels & LEVEL_KERNEL) : counting->wanted.domain == DOMAIN_USER))
+        (scope->levels ? !(scope->levels & LEVEL_KERNEL)
+                       : counting->wanted.settings.domain == DOMAIN_USER))
         return false;
     for (size_t i = 0; i < COUNT_OF(ceaseless_presets); i++) {
         struct event *preset = counting->catalog.events[ceaseless_presets[i]];

@@ -72,7 +72,7 @@ bool value_zero(NO_SUBJECT, struct value *value)
 
 bool value_guests(NO_SUBJECT, struct value *value)
 {
-    return give_number(value, counting()->wanted.guests);
+    return give_number(value, wanted_counts_guests(&counting()->wanted));
 }
 
 bool value_status(NO_SUBJECT, struct value *value)
@@ -83,12 +83,12 @@ bool value_status(NO_SUBJECT, struct value *value)
 
 bool value_multiplex(NO_SUBJECT, struct value *value)
 {
-    return give_number(value, counting()->wanted.multiplex);
+    return give_number(value, counting()->wanted.settings.multiplex);
 }
 
 bool value_domain(NO_SUBJECT, struct value *value)
 {
-    return give_string(value, domain_name(counting()->wanted.domain));
+    return give_string(value, domain_name(counting()->wanted.settings.domain));
 }
 
 bool value_pause(NO_SUBJECT, struct value *value)

@@ -87,7 +87,7 @@ static void follow_patterns(struct counting *counting, uint64_t deadline)
     // What ran before now is not a newcomer's.
     if (cgroups_would_change(cgroups, wanted->cgroups))
         flush_all(counting);
-    cgroups_watch(cgroups, wanted->cgroups, wanted->cgroup_linger);
+    cgroups_watch(cgroups, wanted->cgroups, wanted->settings.cgroup_linger);
     cgroups_work(cgroups, deadline < clock_now() + SECOND ? deadline : clock_now() + SECOND);
 }
 

@@ -252,6 +252,23 @@ void wanted_format(const struct wanted *wanted, const struct cpuset *everywhere,
     }
 }
 
+static bool has_word(const char *list, const char *word)
+{
+    for (size_t length; *(list += strspn(list, " ")); list += length) {
+        length = strcspn(list, " ");
+        if (length == strlen(word) && memcmp(list, word, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool wanted_counts_guests(const struct wanted *wanted)
+{
+    if (wanted->settings.guests != SETTING_UNSET)
+        return wanted->settings.guests;
+    return wanted->cgroups && has_word(wanted->cgroups, "machines");
+}
+
 void wanted_set_cgroups(struct wanted *wanted, const char *patterns)
 {
     free(wanted->cgroups);

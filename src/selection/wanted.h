@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/cpuset.h"
+#include "config/settings.h"
 #include "selection/catalog.h"
 
 enum { NATIVES_MAX = 256, SELECTED_MAX = FIXED_EVENTS + NATIVES_MAX };
@@ -42,14 +43,9 @@ struct wanted {
     size_t count;
     struct skipped *skipped;
     size_t skipped_count;
-    bool multiplex;
-    enum domain domain;
-    bool guests;           // whether time inside guests is counted too
-    unsigned min_interval; // the least time between two reads of a CPU, in milliseconds
-    bool min_interval_set; // whether papi.conf sets min_interval, even if to 0
+    struct settings settings;
     struct pause pause;
-    char *cgroups;          // patterns, separated by single spaces; NULL for none
-    uint32_t cgroup_linger; // how long a removed cgroup keeps its values, in seconds
+    char *cgroups; // patterns, separated by single spaces; NULL for none
 };
 
 struct wanted wanted_copy(const struct wanted *wanted);
@@ -69,6 +65,9 @@ bool wanted_bundle(struct wanted *wanted, struct event *const *events, size_t co
 size_t wanted_natives(const struct wanted *wanted);
 // As a selection. Events that are wanted on `everywhere` go without an @.
 void wanted_format(const struct wanted *wanted, const struct cpuset *everywhere, struct text *out);
+// Whether time inside KVM guests is counted. While `guests` is unset, it is if `machines` is
+// watched.
+bool wanted_counts_guests(const struct wanted *wanted);
 // Replaces the patterns with a copy of these.
 void wanted_set_cgroups(struct wanted *wanted, const char *patterns);
 

@@ -225,48 +225,54 @@ int change_reset(struct change *change, const char *selection, struct text *why)
     return each_item(change, is_empty(selection) ? "all" : selection, reset_item, why);
 }
 
-// Notes a setting for which the counters are opened anew, which may fail.
-static void demand_setting(struct change *change, const char *setting, const char *value)
+// A new setting reopens the counters, which can fail. It is blamed unless an item already is.
+static void blame_setting(struct change *change, enum key key, const char *value)
 {
-    if (!change->blamed_item.length)
-        text_add(&change->blamed_item, "%s %s", setting, value);
+    if (change->blamed_item.length)
+        return;
+    text_add(&change->blamed_item, "%s ", key_name(key));
+    text_add_escaped(&change->blamed_item, value, strlen(value));
+}
+
+static int set(struct change *change, enum key key, const char *value, struct text *why)
+{
+    change->edits = true;
+    return settings_parse(&change->draft.settings, key, value, why);
 }
 
 int change_multiplex(struct change *change, const char *value, struct text *why)
 {
-    bool before = change->draft.multiplex;
-    int error = switch_parse(&change->draft.multiplex, "multiplex", value, why);
+    bool before = change->draft.settings.multiplex;
+    int error = set(change, KEY_MULTIPLEX, value, why);
 
-    change->edits = true;
-    if (before && !change->draft.multiplex)
-        demand_setting(change, "multiplex", value);
+    if (before && !change->draft.settings.multiplex)
+        blame_setting(change, KEY_MULTIPLEX, value);
     return error;
 }
 
 int change_domain(struct change *change, const char *value, struct text *why)
 {
-    enum domain before = change->draft.domain;
-    int error = domain_parse(&change->draft.domain, value, why);
+    enum domain before = change->draft.settings.domain;
+    int error = set(change, KEY_DOMAIN, value, why);
 
-    change->edits = true;
-    if (before != change->draft.domain)
-        demand_setting(change, "domain", domain_name(change->draft.domain));
+    if (before != change->draft.settings.domain)
+        blame_setting(change, KEY_DOMAIN, domain_name(change->draft.settings.domain));
     return error;
 }
 
 int change_guests(struct change *change, const char *value, struct text *why)
 {
-    bool before = change->draft.guests;
-    int error = switch_parse(&change->draft.guests, "guests", value, why);
+    bool before = wanted_counts_guests(&change->draft);
+    int error = set(change, KEY_GUESTS, value, why);
 
-    change->edits = true;
-    if (before != change->draft.guests)
-        demand_setting(change, "guests", value);
+    if (before != wanted_counts_guests(&change->draft))
+        blame_setting(change, KEY_GUESTS, value);
     return error;
 }
 
 int change_cgroups(struct change *change, const char *patterns, struct text *why)
 {
+    bool counted_guests = wanted_counts_guests(&change->draft);
     struct text clean = {0};
     int error = patterns_clean(patterns, &clean, why);
 
@@ -274,6 +280,8 @@ int change_cgroups(struct change *change, const char *patterns, struct text *why
         error = percgroup_usable(change->counting, why);
     change->edits = true;
     wanted_set_cgroups(&change->draft, clean.bytes);
+    if (!counted_guests && wanted_counts_guests(&change->draft))
+        blame_setting(change, KEY_CGROUPS, "machines, which counts inside guests too");
     text_free(&clean);
     return error;
 }
@@ -294,7 +302,12 @@ int change_pause(struct change *change, const char *value, struct text *why)
 
 int change_reload(struct change *change, const char *value, struct text *why)
 {
-    return switch_parse(&change->reloads, "reload", value, why);
+    uint64_t number;
+
+    if (!word_number(value, 1, &number))
+        return text_fail(why, -EINVAL, "reload cannot be \"%s\"; use 0 or 1", value);
+    change->reloads = number;
+    return 0;
 }
 
 // For an error of resolve_countable.

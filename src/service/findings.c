@@ -3,13 +3,11 @@
 
 #include <inttypes.h>
 
-#include "service/papiconf.h"
-
 enum { COMPLAINTS_SHOWN = 32 };
 
 bool findings_degraded(const struct service *service)
 {
-    return service->config.problem_count || service->persist.loss.length ||
+    return service->papiconf.config.problems.count || service->persist.loss.length ||
            skipped_any_fault(&service->counting.wanted);
 }
 
@@ -32,13 +30,17 @@ static void add_complaints(const struct wanted *wanted, bool absent, const char 
 
 void findings_faults(const struct service *service, const char *separator, struct text *out)
 {
-    const struct config *config = &service->config;
+    const struct config *config = &service->papiconf.config;
     const struct persist *persist = &service->persist;
 
-    for (size_t i = 0; i < config->problem_count; i++) {
+    for (size_t i = 0; i < config->problems.count; i++) {
         text_separate(out, separator);
-        config_locate(config->problems[i].number, out);
-        text_add(out, "%s", config->problems[i].text);
+        config_explain(config, &config->problems.lines[i], out);
+    }
+    if (config->kept[KEY_ENABLE] && !config->bad[KEY_ENABLE] && !persist->stored) {
+        text_separate(out, separator);
+        text_add(out, "papi.conf has a bad event, so the events from before the reload stay "
+                      "enabled; fix it and reload");
     }
     if (persist->loss.length) {
         text_separate(out, separator);
@@ -54,13 +56,13 @@ void findings_faults(const struct service *service, const char *separator, struc
 void findings_notes(const struct service *service, const char *separator, struct text *out)
 {
     add_complaints(&service->counting.wanted, true, separator, out);
-    papiconf_report_change(&service->config, service->config_path, separator, out);
-    if (service->config.cgroup_limit != service->cgroup_limit) {
+    papiconf_report_change(&service->papiconf, separator, out);
+    if (service->papiconf.config.settings.cgroup_limit != service->cgroup_limit) {
         text_separate(out, separator);
         text_add(out, "cgroup_limit stays at %" PRIu32 " until the agent is restarted",
                  service->cgroup_limit);
     }
-    if (service->persist.writer.busy) {
+    if (writer_is_behind(&service->persist.writer)) {
         text_separate(out, separator);
         text_add(out, "the disk is slow, and the state file is still being written; a restart now "
                       "would lose the last store");

@@ -232,7 +232,7 @@ int limits_check(struct counting *counting, const struct wanted *wanted, struct 
     if (needed > privilege_descriptors())
         return refuse_descriptors(needed, why);
     error = inspect(counting, wanted, check_bundles, why);
-    if (!error && (!wanted->multiplex || counting->probe.engine == ENGINE_PAPI))
+    if (!error && (!wanted->settings.multiplex || counting->probe.engine == ENGINE_PAPI))
         error = inspect(counting, wanted, check_whole, why);
     return error;
 }

@@ -1,170 +1,255 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+// Loads papi.conf for the running agent, and decides which old values outlive a reload.
 #include "service/papiconf.h"
 
-#include <ctype.h>
-#include <inttypes.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/file.h"
-#include "base/word.h"
+#include "base/log.h"
 #include "cgroups/patterns.h"
-#include "presets/presets.h"
-#include "selection/syntax.h"
-
-// A bad line adds none of its patterns.
-static int add_patterns(const char *line, struct text *patterns, struct text *why)
-{
-    size_t before = patterns->length;
-    int error = patterns_clean(line, patterns, why);
-
-    if (error)
-        text_cut(patterns, before);
-    return error;
-}
-
-void papiconf_load(struct config *config, const char *path)
-{
-    struct text patterns = {0}, why = {0};
-
-    config_load(config, path);
-    for (size_t i = 0; i < config->cgroup_count; i++) {
-        text_cut(&why, 0);
-        if (add_patterns(config->cgroups[i].text, &patterns, &why))
-            config_report(config, config->cgroups[i].number, text_string(&why));
-    }
-    text_free(&patterns);
-    text_free(&why);
-}
+#include "selection/resolve.h"
+#include "service/digest.h"
 
 void papiconf_patterns(const struct config *config, struct text *patterns)
 {
     struct text ignored = {0};
 
-    for (size_t i = 0; i < config->cgroup_count; i++)
-        add_patterns(config->cgroups[i].text, patterns, &ignored);
+    for (size_t i = 0; i < config->cgroups.count; i++)
+        patterns_clean(config->cgroups.lines[i].text, patterns, &ignored);
     text_free(&ignored);
 }
 
-// Lowers the letters, but for the modifier H: that is the host, and h is the hypervisor.
-static void fold_case(char *item)
+static void load(struct papiconf *papiconf, const char *path)
 {
-    for (char *word = item; *word; word++) {
-        size_t length = strcspn(word, ":/@,} \t");
-        bool modifiers =
-            word > item && strchr(":/", word[-1]) && strspn(word, "uUkKhHgG") == length;
+    struct config *config = &papiconf->config;
+    struct text patterns = {0}, why = {0};
 
-        for (; length; length--, word++)
-            if (!modifiers || *word != 'H')
-                *word = (char)tolower((unsigned char)*word);
-        if (!*word)
-            return;
+    papiconf->path = path;
+    config_load(config, path);
+    for (size_t i = 0; i < config->cgroups.count; i++) {
+        const struct config_line *line = &config->cgroups.lines[i];
+
+        text_cut(&why, 0);
+        if (patterns_clean(line->text, &patterns, &why))
+            config_report(config, line->number, KEY_CGROUPS, text_string(&why));
     }
+    papiconf->file_digest = digest_config(config);
+    text_free(&patterns);
+    text_free(&why);
 }
 
-// Makes one comma of the blanks and commas between the parts in braces or slashes.
-static void drop_layout(char *item)
+static void log_problems(const struct config *config)
 {
-    char *end = item;
+    struct text message = {0};
 
-    for (const char *next = item; *next;) {
-        size_t gap = strspn(next, ", \t");
-
-        next += gap;
-        if (gap && end > item && end[-1] != '{' && *next != '}')
-            *end++ = ',';
-        if (*next)
-            *end++ = *next++;
+    for (size_t i = 0; i < config->problems.count; i++) {
+        text_cut(&message, 0);
+        config_explain(config, &config->problems.lines[i], &message);
+        log_line(LOG_WARNING, "%s", text_string(&message));
     }
-    *end = '\0';
+    text_free(&message);
 }
 
-static uint64_t digest_item(struct span span)
+void papiconf_open(struct papiconf *papiconf, const char *path)
 {
-    char *item = alloc_span(span.start, span.length);
-
-    fold_case(item);
-    drop_layout(item);
-    // A preset's prefix means nothing, but papi.topdown.slots is not the native topdown.slots.
-    const char *name = strchr(preset_unprefixed(item), '.') ? item : preset_unprefixed(item);
-    uint64_t hash = word_hash(name, strlen(name));
-    free(item);
-    return hash;
+    load(papiconf, path);
+    log_problems(&papiconf->config);
 }
 
-// Keys that the first release lacked add nothing while they have their defaults.
-static uint64_t digest_settings(const struct config *config)
+void papiconf_close(struct papiconf *papiconf)
 {
-    struct text text = {0};
-
-    text_add(&text, "%d %s %s ", config->multiplex, domain_name(config->domain),
-             engine_choice_name(config->engine));
-    cpuset_format(&config->cpus, &text);
-    if (config->guests)
-        text_add(&text, " guests");
-    if (config->min_interval)
-        text_add(&text, " min_interval %" PRIu32, config->min_interval);
-    if (config->cgroup_limit != CGROUP_LIMIT_DEFAULT)
-        text_add(&text, " cgroup_limit %" PRIu32, config->cgroup_limit);
-    if (config->cgroup_linger != CGROUP_LINGER_DEFAULT)
-        text_add(&text, " cgroup_linger %" PRIu32, config->cgroup_linger);
-    uint64_t hash = word_hash(text.bytes, text.length);
-    text_free(&text);
-    return hash;
+    config_free(&papiconf->config);
 }
 
-static uint64_t digest_patterns(const struct config *config)
+// Whether the file is still the one that was read. This needs no permission to read it, which
+// matters because the agent is root only while it starts.
+static bool is_untouched(const struct papiconf *papiconf)
+{
+    return !papiconf->config.unreadable && file_stamp(papiconf->path) == papiconf->config.stamp;
+}
+
+// The good `cgroups` lines apply as well, so this adds to them.
+static void keep_patterns(struct config *config, const struct config *previous)
 {
     struct text patterns = {0};
-    uint64_t sum = 0;
 
-    papiconf_patterns(config, &patterns);
-    for (char *rest = patterns.bytes, *pattern; patterns.length && (pattern = strsep(&rest, " "));)
-        sum += word_hash(pattern, strlen(pattern));
+    papiconf_patterns(previous, &patterns);
+    if (patterns.length)
+        config_add_line(&config->cgroups, 0, KEY_CGROUPS, text_string(&patterns));
+    config->kept[KEY_CGROUPS] = patterns.length;
     text_free(&patterns);
-    return sum;
 }
 
-// State files hold it: another result for the same file would make papi.conf win on every machine.
-uint64_t papiconf_digest(const struct config *config)
+// A bad `cpus` line where there was no limit is an attempt to set one, so then no CPU is allowed.
+static void keep_cpus(struct config *config, const struct config *previous)
 {
-    uint64_t sum = digest_settings(config) + digest_patterns(config);
+    if (!previous->has_cpus || config_forbids_all_cpus(previous))
+        return;
+    config->cpus = previous->cpus;
+    config->kept[KEY_CPUS] = true;
+}
+
+bool papiconf_reopen(struct papiconf *papiconf, const struct papiconf *previous)
+{
+    struct config *config = &papiconf->config;
+
+    if (access(previous->path, R_OK) < 0 && is_untouched(previous))
+        return false;
+    load(papiconf, previous->path);
+    for (enum key key = 0; key < KEY_COUNT; key++) {
+        if (config->bad[key] && key_is_setting(key)) {
+            settings_set(&config->settings, key, settings_get(&previous->config.settings, key));
+            config->kept[key] = true;
+        }
+    }
+    if (config->bad[KEY_CGROUPS])
+        keep_patterns(config, &previous->config);
+    if (config->bad[KEY_CPUS])
+        keep_cpus(config, &previous->config);
+    log_problems(config);
+    return true;
+}
+
+// The items of all `enable` lines, each with its digest, sorted by that.
+struct items {
+    struct hashed_item {
+        uint64_t digest;
+        struct span span;
+    } * items;
+    size_t count;
+};
+
+static int by_digest(const void *a, const void *b)
+{
+    const struct hashed_item *first = a, *second = b;
+
+    return (first->digest > second->digest) - (first->digest < second->digest);
+}
+
+static struct items items_of(const struct config *config)
+{
+    struct items list = {.items = alloc_zeroed(1, sizeof *list.items)};
     struct span span;
 
-    for (size_t i = 0; i < config->selection_count; i++)
-        for (const char *cursor = config->selections[i].text; selection_next(&cursor, &span);)
-            sum += digest_item(span);
-    return sum;
+    for (size_t i = 0; i < config->enable.count; i++) {
+        for (const char *rest = config->enable.lines[i].text; selection_next(&rest, &span);) {
+            list.items = alloc_resize(list.items, list.count + 1, sizeof *list.items);
+            list.items[list.count++] = (struct hashed_item){digest_item(span), span};
+        }
+    }
+    qsort(list.items, list.count, sizeof *list.items, by_digest);
+    return list;
 }
 
-static bool same_problems(const struct config *a, const struct config *b)
+static bool has_item(const struct items *list, struct span span)
 {
-    for (size_t i = 0; i < a->problem_count && i < b->problem_count; i++)
-        if (strcmp(a->problems[i].text, b->problems[i].text) != 0)
+    struct hashed_item key = {.digest = digest_item(span)};
+
+    return bsearch(&key, list->items, list->count, sizeof key, by_digest);
+}
+
+// Whether an item of `list` that `known` lacks has a bad name, syntax or CPU.
+static bool has_new_bad_item(const struct items *list, const struct items *known,
+                             struct catalog *catalog, struct probe *probe)
+{
+    struct text ignored = {0};
+    bool found = false;
+
+    for (size_t i = 0; !found && i < list->count && clock_now() < probe->deadline; i++) {
+        struct resolved resolved;
+
+        if (known && has_item(known, list->items[i].span))
+            continue;
+        int error = resolve_item(catalog, probe, list->items[i].span, &resolved, &ignored);
+        found = error && error != -ETIME;
+        resolve_free(&resolved);
+    }
+    text_free(&ignored);
+    return found;
+}
+
+static bool was_bad_item(const struct wanted *wanted, const char *item)
+{
+    for (size_t i = 0; i < wanted->skipped_count; i++)
+        if (wanted->skipped[i].reason == SKIP_UNRESOLVED && !strcmp(wanted->skipped[i].item, item))
+            return true;
+    return false;
+}
+
+// Adds the good items of `previous` that are not among `present`, in their old order.
+static void keep_items(struct config *config, const struct items *present,
+                       const struct config *previous, const struct wanted *wanted)
+{
+    struct span span;
+
+    for (size_t i = 0; i < previous->enable.count; i++) {
+        for (const char *rest = previous->enable.lines[i].text; selection_next(&rest, &span);) {
+            char *item = alloc_span(span.start, span.length);
+
+            if (!has_item(present, span) && !was_bad_item(wanted, item)) {
+                config_add_line(&config->enable, 0, KEY_ENABLE, item);
+                config->kept[KEY_ENABLE] = true;
+            }
+            free(item);
+        }
+    }
+}
+
+void papiconf_keep_events(struct papiconf *papiconf, const struct papiconf *previous,
+                          struct catalog *catalog, struct probe *probe, const struct wanted *wanted)
+{
+    struct config *config = &papiconf->config;
+    struct items now = items_of(config), before = items_of(&previous->config);
+    // An item that was bad all along, such as another processor's event, has replaced no good one.
+    const struct items *known = previous->config.kept[KEY_ENABLE] ? NULL : &before;
+
+    if (config->bad[KEY_ENABLE] || has_new_bad_item(&now, known, catalog, probe))
+        keep_items(config, &now, &previous->config, wanted);
+    free(now.items);
+    free(before.items);
+}
+
+static bool same_problems(const struct config_lines *a, const struct config_lines *b)
+{
+    for (size_t i = 0; i < a->count && i < b->count; i++)
+        if (strcmp(a->lines[i].text, b->lines[i].text) != 0)
             return false;
-    return a->problem_count == b->problem_count;
+    return a->count == b->count;
 }
 
-bool papiconf_untouched(const struct config *config, const char *path)
+// The digest does not tell a setting of 0 from one that is unset, so settings are compared too.
+static bool same_file(const struct papiconf *now, const struct papiconf *read)
 {
-    return !config->unreadable && file_stamp(path) == config->stamp;
+    for (enum key key = 0; key < KEY_COUNT; key++)
+        if (key_is_setting(key) && !read->config.kept[key] &&
+            settings_get(&now->config.settings, key) != settings_get(&read->config.settings, key))
+            return false;
+    return now->file_digest == read->file_digest &&
+           same_problems(&now->config.problems, &read->config.problems);
 }
 
-void papiconf_report_change(const struct config *config, const char *path, const char *separator,
+void papiconf_report_change(const struct papiconf *papiconf, const char *separator,
                             struct text *out)
 {
-    struct config now;
+    struct papiconf now;
 
-    if (papiconf_untouched(config, path))
+    if (is_untouched(papiconf))
         return;
-    papiconf_load(&now, path);
-    if (papiconf_digest(&now) != papiconf_digest(config) || !same_problems(&now, config)) {
+    load(&now, papiconf->path);
+    if (!same_file(&now, papiconf)) {
+        if (now.config.bad[KEY_CPUS])
+            keep_cpus(&now.config, &papiconf->config);
         text_separate(out, separator);
         text_add(out, "papi.conf has changed since it was read; %s",
-                 now.closed ? "a reload would stop all counting, so run pmdapapi --check, and let "
-                              "all users read the file"
-                            : "store 1 in papi.control.reload");
+                 config_forbids_all_cpus(&now.config)
+                     ? "a reload would stop all counting, so run pmdapapi --check, and let all "
+                       "users read the file"
+                     : "store 1 in papi.control.reload");
     }
-    config_free(&now);
+    papiconf_close(&now);
 }

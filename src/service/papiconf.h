@@ -1,17 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// papi.conf as the service needs it: with its patterns checked, and a digest of what it says.
+// The agent's copy of papi.conf: loading it, loading it again without losing anything to a typo,
+// and noticing that the file has been edited.
 #pragma once
 
 #include "config/config.h"
+#include "selection/probe.h"
+#include "selection/wanted.h"
 
-void papiconf_load(struct config *config, const char *path);
-// The patterns of all its good `cgroups` lines.
-void papiconf_patterns(const struct config *config, struct text *patterns);
-// Of the values, so that comments, layout, order and letter case do not count.
-uint64_t papiconf_digest(const struct config *config);
-// Whether the file is the very one that was loaded well, so that it need not be read. That matters
-// if only root may read it, as the agent could only at its start.
-bool papiconf_untouched(const struct config *config, const char *path);
-// If the file now says something else than when it was loaded, says so after `separator`.
-void papiconf_report_change(const struct config *config, const char *path, const char *separator,
+struct papiconf {
+    const char *path;
+    struct config config; // in force: what the file says, and what a reload has kept
+    uint64_t file_digest; // of what the file alone said when it was read
+};
+
+// Reads the file, and logs its bad lines.
+void papiconf_open(struct papiconf *papiconf, const char *path);
+void papiconf_close(struct papiconf *papiconf);
+
+// Reads the file again into `papiconf`. A key that has a bad line keeps its value from `previous`.
+// Returns false, and does nothing, if the file is unchanged and only root may read it.
+bool papiconf_reopen(struct papiconf *papiconf, const struct papiconf *previous);
+// The same for `enable`, where a misspelt event counts as a bad line too. It is a step of its own
+// because items can be resolved only once the new `cpus` and `engine` are in force.
+void papiconf_keep_events(struct papiconf *papiconf, const struct papiconf *previous,
+                          struct catalog *catalog, struct probe *probe,
+                          const struct wanted *wanted);
+
+// If the file now differs from what was read, says so after `separator`.
+void papiconf_report_change(const struct papiconf *papiconf, const char *separator,
                             struct text *out);
+// Adds the patterns of all good `cgroups` lines.
+void papiconf_patterns(const struct config *config, struct text *patterns);

@@ -11,7 +11,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "selection/syntax.h"
-#include "service/papiconf.h"
+#include "service/digest.h"
 
 // Enough for a sound disk, even if the change has used up its time.
 #define SAVE_TIME_LEAST (250 * MILLISECOND)
@@ -57,15 +57,32 @@ static int check_processor(struct state *state, const struct machine *machine, s
     return text_fail(problem, -ENOTSUP, "holds the event codes of another processor");
 }
 
+static int read_state(const char *path, struct text *content, struct state *state,
+                      struct text *problem)
+{
+    text_cut(content, 0);
+    text_cut(problem, 0);
+    int error = file_read(path, STATE_LIMIT, content);
+
+    if (!error)
+        return state_parse(state, text_string(content), content->length, problem);
+    if (error != -ENOENT && error != -ENOTDIR)
+        text_add(problem, "cannot be read (%s)", strerror(-error));
+    return error;
+}
+
 static void load(struct persist *persist, const struct machine *machine, struct state *state)
 {
     struct text content = {0}, problem = {0};
-    int error = file_read(persist->path, STATE_LIMIT, &content);
+    int error = read_state(persist->path, &content, state, &problem);
 
-    if (!error)
-        error = state_parse(state, text_string(&content), content.length, &problem);
-    else if (error != -ENOENT && error != -ENOTDIR)
-        text_add(&problem, "cannot be read (%s)", strerror(-error));
+    if (error == -EINVAL && writer_recover(&persist->writer)) {
+        log_line(LOG_WARNING,
+                 "the machine stopped before the state file %s reached the disk, so the version "
+                 "before that applies; check papi.control.enable",
+                 persist->path);
+        error = read_state(persist->path, &content, state, &problem);
+    }
     if (!error && !check_processor(state, machine, &problem))
         writer_assume(&persist->writer, &content);
     if (problem.length)
@@ -83,6 +100,7 @@ void persist_open(struct persist *persist, const char *path, int peer, struct co
         return;
     writer_open(&persist->writer, path, peer);
     load(persist, counting->machine, state);
+    persist->reload_digest = persist->start_digest = state->config_digest;
     catalog_take_ids(&counting->catalog, state);
 }
 
@@ -106,30 +124,40 @@ static void add_skipped(const struct wanted *wanted, bool unclosed, struct text 
 struct state persist_snapshot(const struct persist *persist, const struct counting *counting)
 {
     const struct wanted *wanted = &counting->wanted;
+    struct settings settings = wanted->settings;
     struct text selection = {0};
 
     wanted_format(wanted, &counting->machine->allowed, &selection);
     // Braces that were left open would take in the items behind them, so they go last.
     add_skipped(wanted, false, &selection);
     add_skipped(wanted, true, &selection);
+    // Over a papi.conf that sets `guests`, an unset one reads back as 0, and needs no new format.
+    if (persist->config_sets_guests && settings.guests == 0)
+        settings.guests = SETTING_UNSET;
     return (struct state){.stored = persist->stored,
-                          .config_digest = persist->config_digest,
-                          .multiplex = wanted->multiplex,
-                          .domain = wanted->domain,
+                          .config_digest = persist->start_digest,
+                          .settings = settings,
                           .pause_until = wanted->pause.until_wall,
                           .pause_seconds = wanted->pause.seconds,
                           .selection = selection.bytes,
-                          .guests = wanted->guests,
                           .cgroups = wanted->cgroups ? alloc_string(wanted->cgroups) : NULL,
                           .processor = processor_of(selection.bytes, counting->machine)};
 }
 
-bool persist_choose(struct persist *persist, const struct state *state, const struct config *config)
+bool persist_choose(struct persist *persist, const struct state *state,
+                    const struct papiconf *papiconf)
 {
-    // A papi.conf that could not be read whole has not been seen to change.
-    persist->config_digest =
-        state->stored && config->closed ? state->config_digest : papiconf_digest(config);
-    persist->stored = state->stored && state->config_digest == persist->config_digest;
+    const struct config *config = &papiconf->config;
+    uint64_t digest = digest_config(config);
+
+    persist->config_sets_guests = config->settings.guests != SETTING_UNSET;
+    // Until the file can be read whole, there is no telling whether it has changed.
+    if (state->stored && config_forbids_all_cpus(config))
+        return persist->stored = true;
+    persist->stored = state->stored && digest == persist->reload_digest;
+    persist->reload_digest = digest;
+    // A start that finds a bad `cpus` line waits, as above, for the file to be fixed.
+    persist->start_digest = config->bad[KEY_CPUS] ? digest : papiconf->file_digest;
     if (state->stored && !persist->stored)
         log_line(LOG_INFO, "papi.conf has changed, and replaces what was stored");
     return persist->stored;

@@ -2,15 +2,18 @@
 // The state file: reading it at the start, whether it wins over papi.conf, and keeping it current.
 #pragma once
 
-#include "config/config.h"
 #include "config/writer.h"
 #include "counting/counting.h"
+#include "service/papiconf.h"
 
 struct persist {
-    const char *path;       // NULL for no state file
-    bool stored;            // whether root's stores, and not papi.conf, say what is wanted
-    uint64_t config_digest; // of the papi.conf that they were stored over
-    struct text loss;       // why what was stored before could not be restored
+    const char *path; // NULL for no state file
+    bool stored;      // whether root's stores, and not papi.conf, say what is wanted
+    // Two digests of the papi.conf that was in force when root stored. They differ after a reload
+    // has kept old values, which the next start will not know.
+    uint64_t reload_digest, start_digest;
+    bool config_sets_guests;
+    struct text loss; // why what was stored before could not be restored
     struct writer writer;
     int save_error; // the writer's when it was last logged, so that a lasting one is logged once
 };
@@ -23,7 +26,7 @@ void persist_close(struct persist *persist);
 struct state persist_snapshot(const struct persist *persist, const struct counting *counting);
 // Decides between the state and this papi.conf. Returns whether the state wins.
 bool persist_choose(struct persist *persist, const struct state *state,
-                    const struct config *config);
+                    const struct papiconf *papiconf);
 // Takes note that root has stored something.
 void persist_claim(struct persist *persist);
 // Brings the file up to date. Past the deadline, the writing goes on in the background.

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+// Turns papi.conf or the state file into the draft of a change.
 #include "service/restore.h"
 
 #include <string.h>
@@ -12,20 +13,20 @@ static unsigned line_of(const struct config *config, struct span item)
 {
     struct span span;
 
-    for (size_t i = 0; i < config->selection_count; i++)
-        for (const char *cursor = config->selections[i].text; selection_next(&cursor, &span);)
+    for (size_t i = 0; i < config->enable.count; i++)
+        for (const char *cursor = config->enable.lines[i].text; selection_next(&cursor, &span);)
             if (span.length == item.length && strncasecmp(span.start, item.start, item.length) == 0)
-                return config->selections[i].number;
+                return config->enable.lines[i].number;
     return 0;
 }
 
-// A wall clock that was set back must not make the pause longer than it was asked to be.
-static struct pause rest_of_pause(const struct state *state)
+struct pause restore_pause(const struct state *state)
 {
     uint64_t now = clock_wall(), whole = state->pause_seconds * SECOND;
 
     if (state->pause_until <= now || !whole)
         return (struct pause){0};
+    // A wall clock that was set back must not make the pause longer than it was asked to be.
     uint64_t left = state->pause_until - now < whole ? state->pause_until - now : whole;
     return (struct pause){state->pause_seconds, clock_now() + left, now + left};
 }
@@ -35,10 +36,12 @@ static void draft_stored(struct change *change, const struct config *config,
 {
     const char *cursor = stored->selection ? stored->selection : "";
 
-    change->draft.multiplex = stored->multiplex;
-    change->draft.domain = stored->domain;
-    change->draft.guests = stored->guests;
-    change->draft.pause = rest_of_pause(stored);
+    for (enum key key = 0; key < KEY_COUNT; key++)
+        if (key_state_format(key))
+            settings_set(&change->draft.settings, key, settings_get(&stored->settings, key));
+    // A store cannot unset `guests`. So where papi.conf sets it, "unset" in the state file is a 0.
+    if (stored->settings.guests == SETTING_UNSET && config->settings.guests != SETTING_UNSET)
+        change->draft.settings.guests = 0;
     wanted_set_cgroups(&change->draft, stored->cgroups);
     for (struct span item; selection_next(&cursor, &item);)
         if (!skipped_enable(change, item, line_of(config, item)))
@@ -50,24 +53,19 @@ static void draft_config(struct change *change, const struct config *config)
     struct text patterns = {0};
     struct span item;
 
-    change->draft.multiplex = config->multiplex;
-    change->draft.domain = config->domain;
-    change->draft.guests = config->guests;
     papiconf_patterns(config, &patterns);
     wanted_set_cgroups(&change->draft, patterns.bytes);
     text_free(&patterns);
-    for (size_t i = 0; i < config->selection_count; i++)
-        for (const char *cursor = config->selections[i].text; selection_next(&cursor, &item);)
-            if (!skipped_enable(change, item, config->selections[i].number))
+    for (size_t i = 0; i < config->enable.count; i++)
+        for (const char *cursor = config->enable.lines[i].text; selection_next(&cursor, &item);)
+            if (!skipped_enable(change, item, config->enable.lines[i].number))
                 return;
 }
 
 void restore_draft(struct change *change, const struct config *config, const struct state *stored)
 {
     wanted_free(&change->draft);
-    change->draft.min_interval = config->min_interval;
-    change->draft.min_interval_set = config->min_interval_set;
-    change->draft.cgroup_linger = config->cgroup_linger;
+    change->draft.settings = config->settings;
     if (stored)
         draft_stored(change, config, stored);
     else

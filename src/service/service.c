@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <limits.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -14,41 +13,27 @@
 #include "host/sighup.h"
 #include "percgroup/percgroup.h"
 #include "presets/libpapi.h"
-#include "service/papiconf.h"
 #include "service/restore.h"
-
-static void load_config(struct config *config, const char *path)
-{
-    struct text place = {0};
-
-    papiconf_load(config, path);
-    for (size_t i = 0; i < config->problem_count; i++) {
-        text_cut(&place, 0);
-        config_locate(config->problems[i].number, &place);
-        log_line(LOG_WARNING, "%s%s", text_string(&place), config->problems[i].text);
-    }
-    text_free(&place);
-}
 
 int service_open(struct service *service, const char *config_path, struct text *why)
 {
-    struct config *config = &service->config;
+    const struct config *config = &service->papiconf.config;
 
-    *service = (struct service){.config_path = config_path, .peer = -1, .sighup = -1};
-    load_config(config, config_path);
-    service->cgroup_limit = config->cgroup_limit;
+    *service = (struct service){.peer = -1, .sighup = -1};
+    papiconf_open(&service->papiconf, config_path);
+    service->cgroup_limit = config->settings.cgroup_limit;
     // Listen before looking, or a CPU could come or go unnoticed in between.
     hotplug_open(&service->hotplug);
     int error = machine_scan(&service->machine, config->has_cpus ? &config->cpus : NULL);
     if (error) {
         hotplug_close(&service->hotplug);
-        config_free(config);
+        papiconf_close(&service->papiconf);
         return text_fail(why, error, "cannot list the CPUs (%s); is /sys mounted?",
                          strerror(-error));
     }
     privilege_raise_descriptor_limit();
     libpapi_open();
-    counting_open(&service->counting, &service->machine, config->engine);
+    counting_open(&service->counting, &service->machine, config->settings.engine);
     percgroup_load(&service->counting, service->cgroup_limit);
     service->counting.unwatched = service->hotplug.fd < 0;
     return 0;
@@ -75,50 +60,56 @@ void service_attach(struct service *service, int peer)
     service->sighup = sighup_catch();
 }
 
-// Replaces all that is wanted with what the files say, as one change. `pause` is the one to keep
-// if the state wins, unless NULL.
-static void follow_files(struct service *service, const struct state *state,
-                         const struct pause *pause, enum change_kind kind)
+// Replaces all that is wanted with what the state or papi.conf says, and ends the change.
+static void follow_files(struct service *service, struct change *change, const struct state *state,
+                         struct pause pause)
 {
-    bool state_wins = persist_choose(&service->persist, state, &service->config);
-    struct change change;
+    bool state_wins = persist_choose(&service->persist, state, &service->papiconf);
+    uint64_t deadline = change->deadline;
 
-    change_begin(&change, &service->counting, kind);
-    uint64_t deadline = change.deadline;
-    restore_draft(&change, &service->config, state_wins ? state : NULL);
-    if (state_wins && pause)
-        change.draft.pause = *pause;
-    change_commit_surely(&change);
+    restore_draft(change, &service->papiconf.config, state_wins ? state : NULL);
+    // A profiler may be using the counters, so no edit of papi.conf ends a pause.
+    change->draft.pause = pause;
+    if (pause.seconds)
+        service->persist.stored = true;
+    change_commit_surely(change);
     skipped_schedule_restart(&service->retries, &service->counting);
     persist_save(&service->persist, &service->counting, deadline);
 }
 
 void service_restore(struct service *service, const char *state_path)
 {
+    struct change change;
     struct state state;
 
     persist_open(&service->persist, state_path, service->peer, &service->counting, &state);
-    follow_files(service, &state, NULL, state_path ? CHANGE_UNASKED : CHANGE_DRY_RUN);
+    change_begin(&change, &service->counting, state_path ? CHANGE_UNASKED : CHANGE_DRY_RUN);
+    follow_files(service, &change, &state, restore_pause(&state));
     state_free(&state);
 }
 
-// As a start, but the state is the one in memory, and the totals go on.
+// Like a start, except that the state comes from memory and the totals go on.
 static void reload(struct service *service, enum change_kind kind)
 {
     struct counting *counting = &service->counting;
-    struct config *config = &service->config;
+    const struct config *config = &service->papiconf.config;
     struct state state = persist_snapshot(&service->persist, counting);
+    struct papiconf previous = service->papiconf;
+    struct change change;
 
     service->reload_due = false;
     log_line(LOG_INFO, "reading papi.conf again");
-    if (access(service->config_path, R_OK) == 0 ||
-        !papiconf_untouched(config, service->config_path)) {
-        config_free(config);
-        load_config(config, service->config_path);
-    }
+    bool reread = papiconf_reopen(&service->papiconf, &previous);
     counting_look_for_pmus(counting);
-    counting_reconfigure(counting, config->has_cpus ? &config->cpus : NULL, config->engine);
-    follow_files(service, &state, &counting->wanted.pause, kind);
+    counting_reconfigure(counting, config->has_cpus ? &config->cpus : NULL,
+                         config->settings.engine);
+    change_begin(&change, counting, kind);
+    if (reread) {
+        papiconf_keep_events(&service->papiconf, &previous, &counting->catalog, &counting->probe,
+                             &counting->wanted);
+        papiconf_close(&previous);
+    }
+    follow_files(service, &change, &state, counting->wanted.pause);
     state_free(&state);
 }
 
@@ -129,7 +120,7 @@ void service_close(struct service *service)
     persist_close(&service->persist);
     machine_free(&service->machine);
     hotplug_close(&service->hotplug);
-    config_free(&service->config);
+    papiconf_close(&service->papiconf);
 }
 
 static int commit_reload(struct service *service, struct change *change, struct text *why)

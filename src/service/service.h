@@ -13,8 +13,7 @@
 enum service_source { SOURCE_HOTPLUG, SOURCE_SIGHUP, SOURCE_SAVE, SOURCE_CGROUPS, SERVICE_SOURCES };
 
 struct service {
-    const char *config_path;
-    struct config config;
+    struct papiconf papiconf;
     uint32_t cgroup_limit; // the one in force, which a reload does not change
     struct machine machine;
     struct hotplug hotplug;

@@ -42,8 +42,8 @@ void status_line(struct service *service, struct text *out)
         text_add(out, wanted->count ? "running" : "stopped");
     wanted_format(wanted, &service->machine.allowed, &selection);
     text_add(out, ": %s", wanted->count ? text_string(&selection) : "nothing is selected");
-    if (wanted->domain != DOMAIN_ALL)
-        text_add(out, " (%s mode only)", domain_name(wanted->domain));
+    if (wanted->settings.domain != DOMAIN_ALL)
+        text_add(out, " (%s mode only)", domain_name(wanted->settings.domain));
     if (state == STATE_DEGRADED)
         text_add(out, "; something wanted is not counting, see papi.available.diagnosis");
     text_free(&selection);

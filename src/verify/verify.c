@@ -185,7 +185,7 @@ static void print_machine(struct service *service)
     print_row("Kernel:", &text);
     describe_libraries(&text);
     print_row("Software:", &text);
-    text_add(&text, "%s", engine_choice_name(service->config.engine));
+    text_add(&text, "%s", engine_choice_name(service->papiconf.config.settings.engine));
     print_row("Engine:", &text);
     text_add(&text, counters < 0 ? "unknown" : "%d per CPU", counters);
     print_row("Hardware counters:", &text);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "service/papiconf.h"
+#include "service/digest.h"
 
 #include <string.h>
 
@@ -10,8 +10,8 @@ static uint64_t digest_of(const char *file)
     struct config config;
 
     config_parse(&config, file, strlen(file));
-    assert_int_equal(config.problem_count, 0);
-    uint64_t digest = papiconf_digest(&config);
+    assert_int_equal(config.problems.count, 0);
+    uint64_t digest = digest_config(&config);
     config_free(&config);
     return digest;
 }
