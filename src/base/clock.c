@@ -28,3 +28,8 @@ int64_t clock_slept(void)
 
     return (int64_t)(since_boot - clock_now());
 }
+
+uint64_t clock_wall_at(uint64_t then)
+{
+    return clock_wall() - clock_now() + then;
+}

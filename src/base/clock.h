@@ -8,9 +8,16 @@
 #define SECOND UINT64_C(1000000000)
 #define NEVER UINT64_MAX
 
+static inline uint64_t earlier(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
 // Never steps, and stands still while the machine sleeps.
 uint64_t clock_now(void);
 // Since the epoch, for what must outlive a reboot.
 uint64_t clock_wall(void);
+// The same for a past time by clock_now.
+uint64_t clock_wall_at(uint64_t then);
 // How long the machine has been suspended since it booted.
 int64_t clock_slept(void);

@@ -8,17 +8,23 @@ bpf_lacks = $(shell $(2) >/dev/null 2>&1 || echo $(1))
 BPF_LACKS := $(strip $(call bpf_lacks,clang,$(BPF_CC) -target bpf -E -xc /dev/null) \
 	$(call bpf_lacks,bpftool,$(or $(BPFTOOL),false) version) \
 	$(call bpf_lacks,libbpf-dev,$(CC) $(CPPFLAGS) -E -include bpf/libbpf.h -xc /dev/null))
+# The loader uses calls and section names that libbpf has only from version 1.0.
+LIBBPF_MAJOR := $(shell echo LIBBPF_MAJOR_VERSION | \
+	$(CC) $(CPPFLAGS) -E -P -include bpf/libbpf.h -xc - 2>/dev/null | tail -n 1)
+ifneq ($(filter 0 LIBBPF_MAJOR_VERSION,$(LIBBPF_MAJOR)),)
+BPF_LACKS := $(strip $(BPF_LACKS) libbpf 1.0 or later)
+endif
 
 ifeq ($(BPF_LACKS),)
-BPF_OBJECT := $(BUILD)/obj/src/cgroups/bpf/loader.o
+BPF_OBJECTS := $(addprefix $(BUILD)/obj/src/cgroups/bpf/,loader.o offsets.o)
 OWN_CPPFLAGS += -isystem $(BUILD)/bpf
 LIBS += -lbpf
 else
 $(info Building without counts for cgroups, for lack of: $(BPF_LACKS))
-BPF_OBJECT := $(BUILD)/obj/src/cgroups/bpf/absent.o
+BPF_OBJECTS := $(BUILD)/obj/src/cgroups/bpf/absent.o
 OWN_CPPFLAGS += -DBPF_LACKS='"$(BPF_LACKS)"'
 endif
-OBJECTS += $(BPF_OBJECT)
+OBJECTS += $(BPF_OBJECTS)
 
 # The program has the byte order of the agent, and uses only the oldest instructions.
 BPF_TARGET = $(if $(filter 4321,$(shell echo __BYTE_ORDER__ | $(CC) -E -P -xc -)),bpfeb,bpfel)
@@ -34,4 +40,4 @@ $(BUILD)/bpf/charge.skel.h: src/cgroups/bpf/charge.c src/cgroups/bpf/charge.h
 	$(BPFTOOL) gen object $(@D)/charge.o $(@D)/charge.debug.o
 	$(BPFTOOL) gen skeleton $(@D)/charge.o name charge >$@
 
--include $(BPF_OBJECT:.o=.d)
+-include $(BPF_OBJECTS:.o=.d)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A cgroup's name and labels. Any user may choose the bytes of a path; what comes out is text.
+// Turns a cgroup's path, whose bytes any user may choose, into text.
 #pragma once
 
 #include "base/text.h"
@@ -9,5 +9,8 @@ void cgroup_escape(struct text *out, const char *bytes, size_t length);
 // The path with systemd's \xNN decoded, as PCP's cgroup metrics have it, and then escaped. The
 // caller frees it. Two paths can have one name.
 char *cgroup_name_of(const char *path);
-// Adds the cgroup's labels to the members of a JSON object.
-void cgroup_labels(struct text *json, const char *path, const char *name);
+
+// As cgroup_escape, but it escapes backslashes too, so that cgroup_unescape gives the bytes back.
+void cgroup_escape_exactly(struct text *out, const char *bytes, size_t length);
+// Adds the string with each \xNN decoded.
+void cgroup_unescape(struct text *out, const char *escaped);

@@ -25,13 +25,14 @@ struct glob {
     unsigned depth;
     int flags;
     bool whole;
+    size_t item;
 };
 
 // Enough of a container's id to tell it from the monitor beside it, libpod-conmon-ID.
 #define ID "[0-9a-f][0-9a-f][0-9a-f][0-9a-f]*"
 #define SCOPE "/@(docker|libpod|nerdctl|cri-containerd|crio)-" ID ".scope"
 #define ROOTLESS "/user.slice/user-*.slice/user@*.service/user.slice"
-#define SLURM "/system.slice/*slurmstepd.scope"
+#define SLURM_JOB "/*slurmstepd.scope/@(job_*|s[0-9A-Z]????????????" ")" // split, since ??) is a trigraph
 // Kubernetes, through systemd and without it. Guaranteed pods lie a level above the others.
 #define POD_SLICE "/kubepods.slice/kubepods-pod*.slice"
 #define CLASSED_POD_SLICE "/kubepods.slice/kubepods-@(burstable|besteffort).slice/*-pod*.slice"
@@ -59,9 +60,16 @@ static const struct layout {
     {"pods", CLASSED_POD_SLICE},
     {"pods", POD},
     {"pods", CLASSED_POD},
-    {"jobs", SLURM "/job_*"},
-    {"jobs", SLURM "/s[0-9A-Z]????????????"},
+    {"jobs", "/*.slice" SLURM_JOB},
+    {"jobs", "/*.slice/*.slice" SLURM_JOB},
+    {"jobs", "/*.slice/*.slice/*.slice" SLURM_JOB},
+    {"jobs", "/pbs_jobs.service/jobs/[0-9]*"},
+    {"jobs", "/lsf/*/job.[0-9]*"},
+    {"steps", "/*.slice" SLURM_JOB "/step_*"},
+    {"steps", "/*.slice/*.slice" SLURM_JOB "/step_*"},
+    {"steps", "/*.slice/*.slice/*.slice" SLURM_JOB "/step_*"},
     {"machines", "/machine.slice/machine-*.scope"},
+    {"machines", "/machine.slice/systemd-nspawn@*.service"},
     {"machines", "/machine/*.libvirt-qemu"},
     {"machines", "/qemu.slice/*.scope"},
     {"users", "/user.slice/user-*.slice"},
@@ -96,7 +104,7 @@ static int clean_word(const char *typed, struct text *item, struct text *why)
     }
     refuse(typed,
            "neither a path, such as /system.slice/cron.service, nor one of services, containers, "
-           "pods, jobs, machines and users",
+           "pods, jobs, steps, machines and users",
            why);
     nearest_suggest(&nearest, why);
     return -EINVAL;
@@ -140,6 +148,11 @@ static int clean_path(const char *typed, struct text *item, struct text *why)
     return 0;
 }
 
+int patterns_clean_path(const char *typed, struct text *clean, struct text *why)
+{
+    return clean_path(without_prefix(typed), clean, why);
+}
+
 static bool is_listed(const char *list, const struct text *item)
 {
     for (const char *at = list; *(at += strspn(at, " ")); at += strcspn(at, " "))
@@ -151,7 +164,7 @@ static bool is_listed(const char *list, const struct text *item)
 static int clean_item(const char *typed, struct text *clean, struct text *why)
 {
     struct text item = {0};
-    int error = strchr(typed, '/') ? clean_path(without_prefix(typed), &item, why)
+    int error = strchr(typed, '/') ? patterns_clean_path(typed, &item, why)
                                    : clean_word(typed, &item, why);
 
     if (!error && !is_listed(text_string(clean), &item)) {
@@ -192,7 +205,7 @@ static void add_cuts(struct patterns *patterns, const char *pattern, int flags)
             length += 1 + strcspn(pattern + length + 1, "/");
         patterns->globs[patterns->count++] =
             (struct glob){alloc_span(pattern, length), depth, FNM_PATHNAME | FNM_NOESCAPE | flags,
-                          depth == levels};
+                          depth == levels, patterns->item_count};
     }
 }
 
@@ -214,30 +227,64 @@ void patterns_compile(struct patterns *patterns, const char *clean)
     char *copy = alloc_string(clean), *rest;
 
     *patterns = (struct patterns){0};
-    for (char *item = strtok_r(copy, " ", &rest); item; item = strtok_r(NULL, " ", &rest))
+    for (char *item = strtok_r(copy, " ", &rest); item; item = strtok_r(NULL, " ", &rest)) {
         add_item(patterns, item);
+        patterns->items =
+            alloc_resize(patterns->items, patterns->item_count + 1, sizeof *patterns->items);
+        patterns->items[patterns->item_count++] = (struct pattern_item){alloc_string(item), false};
+    }
     free(copy);
 }
 
-struct verdict patterns_judge(const struct patterns *patterns, const char *name)
+static bool fits(const struct glob *glob, const char *name, unsigned depth)
 {
-    struct verdict verdict = {0};
+    return glob->depth == depth && fnmatch(glob->text, name, glob->flags) == 0;
+}
+
+struct match patterns_match(const struct patterns *patterns, const char *path)
+{
+    struct match match = {0};
+    char *name = cgroup_name_of(path);
     unsigned depth = depth_of(name);
 
-    for (size_t i = 0; i < patterns->count; i++) {
-        const struct glob *glob = &patterns->globs[i];
-        bool *finding = glob->whole ? &verdict.matches : &verdict.leads_on;
+    for (const struct glob *glob = patterns->globs; glob < patterns->globs + patterns->count; glob++) {
+        bool *result = glob->whole ? &match.matches : &match.has_wanted_children;
 
-        if (!*finding && glob->depth == depth)
-            *finding = fnmatch(glob->text, name, glob->flags) == 0;
+        *result = *result || fits(glob, name, depth);
     }
-    return verdict;
+    free(name);
+    return match;
+}
+
+void patterns_note_match(struct patterns *patterns, const char *path)
+{
+    char *name = cgroup_name_of(path);
+    unsigned depth = depth_of(name);
+
+    for (const struct glob *glob = patterns->globs; glob < patterns->globs + patterns->count; glob++) {
+        bool *has_matched = &patterns->items[glob->item].has_matched;
+
+        *has_matched = *has_matched || (glob->whole && fits(glob, name, depth));
+    }
+    free(name);
+}
+
+void patterns_list_unmatched(const struct patterns *patterns, struct text *out)
+{
+    for (size_t i = 0; i < patterns->item_count; i++)
+        if (!patterns->items[i].has_matched) {
+            text_separate(out, " ");
+            text_add(out, "%s", patterns->items[i].text);
+        }
 }
 
 void patterns_free(struct patterns *patterns)
 {
     for (size_t i = 0; i < patterns->count; i++)
         free(patterns->globs[i].text);
+    for (size_t i = 0; i < patterns->item_count; i++)
+        free(patterns->items[i].text);
     free(patterns->globs);
+    free(patterns->items);
     *patterns = (struct patterns){0};
 }

@@ -216,6 +216,21 @@ void writer_write(struct writer *writer, struct text *content, uint64_t deadline
         continue;
 }
 
+void writer_remove(struct writer *writer)
+{
+    uint64_t deadline = clock_now() + SYNC_WAIT;
+
+    text_free(&writer->next);
+    file_remove_drafts(writer->path);
+    while (writer_is_behind(writer) && await_step(writer, deadline))
+        continue;
+    if (!writer_is_behind(writer))
+        text_free(&writer->content);
+    writer->error = 0;
+    unlink(writer->path);
+    unlink(writer->backup);
+}
+
 void writer_close(struct writer *writer)
 {
     while (writer->busy)

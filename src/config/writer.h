@@ -51,6 +51,8 @@ void writer_assume(struct writer *writer, struct text *content);
 // Takes the text, and waits until the file has it or clock_now reaches the deadline. It waits only
 // briefly for fsync.
 void writer_write(struct writer *writer, struct text *content, uint64_t deadline);
+// Removes the file, after any rename that is under way.
+void writer_remove(struct writer *writer);
 // Takes the results of the threads that have ended, and starts on what has been waiting.
 void writer_collect(struct writer *writer);
 // Whether the file still lacks the text that was last given to writer_write.

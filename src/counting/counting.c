@@ -7,7 +7,6 @@
 
 #include "base/alloc.h"
 #include "counting/repair.h"
-#include "percgroup/percgroup.h"
 
 // pmcd drops an agent that takes 5 s to answer, and one slot can take over a second to open.
 #define REQUEST_TIME (2500 * MILLISECOND)
@@ -21,12 +20,10 @@ void counting_open(struct counting *counting, struct machine *machine, enum engi
     catalog_open(&counting->catalog);
     probe_open(&counting->probe, machine, engine);
     counting->by_cpu = alloc_zeroed((size_t)machine->cpu_limit, sizeof(struct slot *));
-    percgroup_open(counting);
 }
 
 void counting_close(struct counting *counting)
 {
-    percgroup_close(counting);
     packing_cache_clear(&counting->cache);
     while (counting->slot_count)
         slot_destroy(counting->slots[--counting->slot_count]);
@@ -56,7 +53,7 @@ static struct slot *slot_at(struct counting *counting, const struct site *site)
         socket = machine_socket_of_reader(counting->machine, site->cpu);
     counting->slots = alloc_resize(counting->slots, counting->slot_count + 1, sizeof *link);
     return counting->slots[counting->slot_count++] = *link =
-               slot_create(site->pmu, site->cpu, socket);
+               slot_create(site->pmu, site->cpu, socket, &counting->observer);
 }
 
 static int note_plan(const struct plan *plan, void *context)
@@ -172,7 +169,8 @@ int counting_reopen(struct counting *counting, struct slot *slot, uint64_t deadl
         error = 0;
     }
     repair_schedule(counting, slot);
-    percgroup_lend(counting, slot);
+    if (counting->observer.opened)
+        counting->observer.opened(counting->observer.context, slot);
     return error;
 }
 
@@ -208,8 +206,6 @@ void counting_apply(struct counting *counting, uint64_t deadline, struct open_fa
             break;
     if (!counting->stale_count)
         packing_cache_clear(&counting->cache);
-    if (!failure || !failure->error)
-        percgroup_follow(counting, deadline);
 }
 
 static bool feeds_unwanted(const struct slot *slot)
@@ -285,7 +281,6 @@ void counting_reset(struct counting *counting, const struct wanted *resets)
     counting->resets += resets->count > 0;
     for (size_t i = 0; resets->count && i < counting->slot_count; i++)
         reset_slot(counting, counting->slots[i], resets);
-    percgroup_reset(counting, resets);
     if (counting->stale_count > stale_before)
         counting_apply(counting, counting_deadline(counting), NULL);
 }

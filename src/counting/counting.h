@@ -7,11 +7,6 @@
 // How long pmcd, and with it every client, may be kept waiting by work that nobody asked for.
 #define STRETCH (250 * MILLISECOND)
 
-static inline uint64_t earlier(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
 struct counting {
     struct machine *machine;
     struct catalog catalog;
@@ -25,7 +20,7 @@ struct counting {
     struct slot **by_cpu; // the first of each CPU's
     size_t stale_count;
     struct packing_cache cache;
-    struct books *books; // of the counts per cgroup
+    struct slot_observer observer;
 
     // By clock_now. No slot is due earlier than these say, but none need be due then.
     uint64_t due_at;    // to be retried, or read before its counts go wrong

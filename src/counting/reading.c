@@ -4,9 +4,6 @@
 #include "base/log.h"
 #include "counting/repair.h"
 #include "counting/silence.h"
-#include "percgroup/attach.h"
-#include "percgroup/layout.h"
-#include "percgroup/percgroup.h"
 
 // Each read interrupts a CPU, so no ordinary user may cause reads at any rate that they like.
 #define UNPRIVILEGED_INTERVAL (10 * MILLISECOND)
@@ -37,17 +34,11 @@ static bool read_within(const struct counting *counting, const struct slot *slot
     return age && slot->read_at + age > counting->round_at;
 }
 
-static bool is_readable(const struct counting *counting, const struct slot *slot)
-{
-    return slot->meter && !slot->error && !read_within(counting, slot, slot->pmu->read_apart) &&
-           !read_within(counting, slot, counting->max_age);
-}
-
-static void read_alone(struct counting *counting, struct slot *slot)
+void reading_for_slot(struct counting *counting, struct slot *slot)
 {
     slot->round = counting->round;
     slot_note_outage(slot, counting->round_at);
-    if (!is_readable(counting, slot))
+    if (!slot->meter || slot->error)
         return;
     int error = slot_read(slot, counting->round_at);
     if (error) {
@@ -61,42 +52,12 @@ static void read_alone(struct counting *counting, struct slot *slot)
     slot->backoff = 0;
 }
 
-static void flush(struct counting *counting, struct slot *slot)
-{
-    if (!is_readable(counting, slot))
-        return;
-    percgroup_lend(counting, slot);
-    slot->flushed = slot->lease && lease_flush(slot);
-}
-
-void reading_for_cgroups(struct counting *counting)
-{
-    struct books *books = counting->books;
-    uint64_t apart = counting->max_age;
-
-    if (!books->cgroups->on || books->round == counting->round ||
-        (books->read_at && counting->round_at < books->read_at + apart))
-        return;
-    books->round = counting->round;
-    books->read_at = counting->round_at;
-    for (size_t i = 0; i < counting->slot_count; i++)
-        flush(counting, counting->slots[i]);
-    cgroups_gather(books->cgroups);
-    for (size_t i = 0; i < counting->slot_count; i++) {
-        if (counting->slots[i]->lease)
-            read_alone(counting, counting->slots[i]);
-        counting->slots[i]->flushed = false;
-    }
-    books_post(books);
-}
-
-// Under min_interval a CPU's one read must serve the cgroups too, or they might never get any.
 static void read_slot(struct counting *counting, struct slot *slot)
 {
-    if (slot->lease && counting->max_age)
-        reading_for_cgroups(counting);
-    else
-        read_alone(counting, slot);
+    if (slot->error || !(read_within(counting, slot, slot->pmu->read_apart) ||
+                         read_within(counting, slot, counting->max_age)))
+        reading_for_slot(counting, slot);
+    slot->round = counting->round;
 }
 
 static void read_if_needed(struct counting *counting, struct slot *slot, struct event *event)

@@ -15,8 +15,7 @@ struct place {
 // that is not set, clients other than root share one read of each CPU in 10 ms.
 void reading_begin(struct counting *counting, bool for_root);
 void reading_for_event(struct counting *counting, struct event *event, struct place place);
-// Reads every CPU and brings the cgroups' totals up to it. To share their interrupts with the CPUs'
-// own values, and never be ahead of those, it must come first in its round.
-void reading_for_cgroups(struct counting *counting);
+// Reads the slot, however recently it was read before.
+void reading_for_slot(struct counting *counting, struct slot *slot);
 // Reads the slots that nobody has read for a second, so that their health is known.
 void reading_for_health(struct counting *counting);

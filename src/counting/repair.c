@@ -101,6 +101,9 @@ void repair_schedule(struct counting *counting, struct slot *slot)
         slot->review_delay = 0;
         slot->review_at = NEVER;
     }
+    // Opening it again drops the counters that stayed only because BPF held them.
+    if (slot->meter && !slot->error)
+        slot->retry_at = earlier(slot->retry_at, meter_unwanted_until(slot->meter));
     note_timers(counting, slot);
 }
 

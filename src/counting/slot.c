@@ -6,15 +6,14 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "percgroup/attach.h"
 
 // How far a meter's time may fall behind the clock in one step without its CPU having been away.
 #define LAG_MAX (20 * MILLISECOND)
 
-struct slot *slot_create(const struct pmu *pmu, int cpu, int socket)
+struct slot *slot_create(const struct pmu *pmu, int cpu, int socket, const struct slot_observer *observer)
 {
     struct slot slot = {
-        .pmu = pmu, .cpu = cpu, .socket = socket, .retry_at = NEVER, .review_at = NEVER};
+        .observer = observer, .pmu = pmu, .cpu = cpu, .socket = socket, .retry_at = NEVER, .review_at = NEVER};
 
     return alloc_copy(&slot, 1, sizeof slot);
 }
@@ -122,8 +121,8 @@ void slot_bank(struct slot *slot)
 
     assert(slot->open_count == slot->meter->request.count);
     meter_advance(slot->meter);
-    if (slot->lease)
-        lease_note_turns(slot);
+    if (slot->observer->read)
+        slot->observer->read(slot->observer->context, slot);
     for (size_t i = 0; i < slot->open_count; i++) {
         const struct formula *formula = &slot->meter->request.entries[i].definition->formula;
         struct event_times *times = &slot->tallies[i].event->times;
@@ -170,10 +169,9 @@ static bool check_frozen(struct slot *slot, uint64_t now)
 
 int slot_read(struct slot *slot, uint64_t now)
 {
-    int error = slot->flushed ? 0 : slot->meter->engine->read(slot->meter);
+    int error = slot->has_readings ? 0 : slot->meter->engine->read(slot->meter);
 
-    if (slot->flushed)
-        lease_copy_readings(slot);
+    slot->has_readings = false;
     if (error && error != -ENODEV)
         return error;
     slot_bank(slot);
@@ -183,9 +181,14 @@ int slot_read(struct slot *slot, uint64_t now)
     return error;
 }
 
+static void announce_closing(struct slot *slot)
+{
+    if (slot->observer->closing)
+        slot->observer->closing(slot->observer->context, slot);
+}
+
 static void close_meter(struct slot *slot)
 {
-    lease_end(slot);
     engine_close(slot->meter);
     slot->meter = NULL;
     slot->open_count = 0;
@@ -200,7 +203,7 @@ static void retire(struct slot *slot)
         slot_note_outage(slot, now);
         return;
     }
-    lease_stop(slot);
+    announce_closing(slot);
     int error = slot_read(slot, now);
     // A passing failure must not cost all that was counted since the last fetch.
     if (error && error != -ENODEV && error != -ENOSPC)
@@ -232,7 +235,7 @@ static void install(struct slot *slot, struct meter *meter, const struct plan *p
 int slot_open(struct slot *slot, const struct plan *plan, const struct policy *policy,
               struct packing_cache *cache)
 {
-    lease_stop(slot);
+    announce_closing(slot);
     struct meter *fresh =
         slot->error ? NULL : engine_take_over(slot->meter, &plan->request, policy);
     int error = 0;

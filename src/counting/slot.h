@@ -7,7 +7,19 @@
 #include "counting/tally.h"
 #include "engine/open.h"
 
+struct slot;
+
+// How counting per cgroup learns of the slots, without this folder knowing about cgroups. Each
+// function may be NULL.
+struct slot_observer {
+    void (*opened)(void *context, struct slot *slot);  // after each attempt, even one that failed
+    void (*closing)(void *context, struct slot *slot); // before its meter's last read
+    void (*read)(void *context, struct slot *slot);    // after each step of its meter
+    void *context;
+};
+
 struct slot {
+    const struct slot_observer *observer;
     const struct pmu *pmu;
     int cpu;
     int socket;        // of a shared unit; -1 for any other
@@ -22,10 +34,7 @@ struct slot {
     uint64_t read_at;  // by clock_now: up to when its time is accounted for
     uint64_t alive_at; // on an unwatched site: just after its meter's time was last seen to move
     uint64_t round;    // in which it was last asked for
-
-    struct lease *lease; // NULL unless its counts are being divided among cgroups
-    int lease_error;     // why it got none when last tried
-    bool flushed;        // whether the next read can take the readings from the lease
+    bool has_readings; // the observer has put readings into the meter, so the next read needs none
 
     bool stale;    // whether it has yet to follow what is wanted
     bool outdated; // whether its meter counts with settings that no longer hold
@@ -41,7 +50,8 @@ struct slot {
     uint64_t review_at, review_delay;
 };
 
-struct slot *slot_create(const struct pmu *pmu, int cpu, int socket);
+struct slot *slot_create(const struct pmu *pmu, int cpu, int socket,
+ const struct slot_observer *observer);
 void slot_destroy(struct slot *slot);
 // As in "cpu3", or "uncore_imc_2 on cpu28".
 void slot_name(const struct slot *slot, struct text *out);

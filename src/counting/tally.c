@@ -1,13 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "counting/tally.h"
 
+#include "base/clock.h"
+
 __extension__ typedef unsigned __int128 wide;
+
+// For how long a formula such as A - B has to make up for B having been ahead.
+#define DEBT_MEMORY (5 * SECOND)
 
 // The balance is kept in these parts of a count, so that rare events are not rounded away.
 enum { FRACTIONS = 1 << 16 };
 
 // amount * enabled / running, for steps of years too.
-static tally_balance scale_up(tally_balance amount, struct times scale)
+static tally_balance rescale(tally_balance amount, struct times scale)
 {
     wide size = (wide)(amount < 0 ? -amount : amount);
 
@@ -38,14 +43,27 @@ static void settle(struct tally *tally, int64_t divisor)
     tally->balance -= (tally_balance)whole * divisor * FRACTIONS;
 }
 
+// B can be ahead in one step and behind in the next, because the counters are not read at the same
+// instant. That debt is repaid. But where B always counts a little too much, the debt would grow
+// for ever and hide real counts later. So only the last few seconds' share of it is kept.
+static void limit_debt(struct tally *tally, uint64_t time)
+{
+    tally->debt_time = tally->balance < 0 ? tally->debt_time + time : 0;
+    if (tally->debt_time <= DEBT_MEMORY)
+        return;
+    tally->balance = rescale(tally->balance, (struct times){DEBT_MEMORY, tally->debt_time});
+    tally->debt_time = DEBT_MEMORY;
+}
+
 void tally_add(struct tally *tally, const struct formula *formula, const struct sample *sample)
 {
     tally_balance amount = weigh(formula, sample);
 
     if (sample->scale.enabled > sample->scale.running)
-        amount = scale_up(amount, sample->scale);
+        amount = rescale(amount, sample->scale);
     tally->has_run |= sample->times.running > 0;
     tally->balance += amount;
+    limit_debt(tally, sample->times.enabled);
     settle(tally, formula->divisor);
 }
 
@@ -53,6 +71,7 @@ void tally_reset(struct tally *tally)
 {
     tally->total = 0;
     tally->balance = 0;
+    tally->debt_time = 0;
 }
 
 bool tally_is_zero(const struct tally *tally)

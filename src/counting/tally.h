@@ -10,6 +10,7 @@ struct tally {
     // Counted but not shown: the fraction of an estimate or, below zero, what a subtracting
     // formula lost in a step and must win back before the total moves again.
     tally_balance balance;
+    uint64_t debt_time; // over how long a balance below zero has built up
     uint64_t total;
     struct event *event;
     bool wanted;  // whether the slot is to count the event, pauses and failures aside

@@ -110,14 +110,32 @@ bool meter_is_held(const struct meter *meter)
     return meter->held_until && clock_now() < meter->held_until;
 }
 
-// A held counter would leave its group at some unknown time after it was closed, and a read of the
-// group could not be understood meanwhile. So it stays, unread, until it is wanted again.
-static const struct native *keep_unwanted(struct meter *meter, const struct meter *old, size_t i)
+uint64_t meter_unwanted_until(const struct meter *meter)
 {
+    uint64_t latest = 0;
+
+    for (size_t i = 0; meter->unwanted && i < meter->counter_count; i++)
+        if (meter->counters[i].closes_at > latest)
+            latest = meter->counters[i].closes_at;
+    return latest ? latest : NEVER;
+}
+
+// A counter that BPF still holds would leave its group at some unknown time after it was closed,
+// and a read of the group could not be understood meanwhile. So it stays in the group until then.
+// BPF is not given it again.
+static void keep_while_held(struct meter *meter, const struct meter *old, size_t i)
+{
+    const struct counter *counter = &old->counters[i];
+    uint64_t closes_at = counter->closes_at ? counter->closes_at : old->held_until;
+
+    if (clock_now() >= closes_at)
+        return;
     if (!meter->unwanted)
         meter->unwanted = alloc_zeroed(old->counter_count, sizeof *meter->unwanted);
-    meter->unwanted[i].encoding = old->counters[i].native->encoding;
-    return &meter->unwanted[i];
+    meter->unwanted[i].encoding = counter->native->encoding;
+    struct counter *kept = &meter->counters[counter_for(meter, meter->groups, &meter->unwanted[i])];
+    kept->fd = counter->fd;
+    kept->closes_at = closes_at;
 }
 
 struct meter *meter_create_anchored(const struct request *request, const struct meter *old)
@@ -133,10 +151,10 @@ struct meter *meter_create_anchored(const struct request *request, const struct 
     for (size_t i = 1; may_keep && i < old->counter_count; i++) {
         const struct native *native = request_find(request, &old->counters[i].native->encoding);
 
-        if (!native && meter_is_held(old))
-            native = keep_unwanted(meter, old, i);
         if (native)
             meter->counters[counter_for(meter, meter->groups, native)].fd = old->counters[i].fd;
+        else
+            keep_while_held(meter, old, i);
     }
     fill_group(meter, NULL, 0);
     return meter;

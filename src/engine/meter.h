@@ -12,6 +12,7 @@ struct counter {
     uint64_t reading; // the kernel's running count, as the engine last read it
     uint64_t taken;   // the reading at the last meter_advance
     uint64_t step;    // what was counted between the last two of those
+    uint64_t closes_at; // by clock_now, if no event needs it any more; see meter.held_until
 };
 
 struct group {
@@ -78,6 +79,8 @@ struct meter *meter_create(const struct request *request, const uint16_t *layout
 struct meter *meter_create_anchored(const struct request *request, const struct meter *old);
 void meter_destroy(struct meter *meter);
 bool meter_is_held(const struct meter *meter);
+// When the counters that no event needs can all be closed; NEVER if there are none.
+uint64_t meter_unwanted_until(const struct meter *meter);
 
 // Ends a step at the latest readings.
 void meter_advance(struct meter *meter);

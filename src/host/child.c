@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "host/child.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdbool.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/timerfd.h>
 #include <sys/wait.h>
@@ -14,7 +15,7 @@
 
 #include "base/clock.h"
 
-enum { NOBODY = 65534, NOT_STARTED = 127, KILL_WAIT_MS = 100 };
+enum { NOBODY = 65534, NOT_STARTED = 127, KILL_WAIT_MS = 100, BACKGROUND_BYTES_MAX = 1 << 20 };
 
 // Any user but root loses its capabilities in the exec.
 static bool shed_privileges(void)
@@ -26,17 +27,34 @@ static bool shed_privileges(void)
                                setresuid(NOBODY, NOBODY, NOBODY));
 }
 
-// Runs between fork and exec, and so must not allocate.
-static _Noreturn void become(const char *const *argv, int output)
+// closefrom would save the search, but it needs glibc 2.34.
+static int highest_descriptor(void)
 {
-    int null = open("/dev/null", O_RDWR);
+    DIR *listing = opendir("/proc/self/fd");
+    long highest = listing ? 0 : sysconf(_SC_OPEN_MAX) - 1;
+
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        long fd = strtol(entry->d_name, NULL, 10);
+
+        highest = fd > highest ? fd : highest;
+    }
+    if (listing)
+        closedir(listing);
+    return (int)highest;
+}
+
+// Runs between fork and exec, and so must not allocate.
+static _Noreturn void become(const char *const *argv, int output, int highest)
+{
+    int null = open("/dev/null", O_RDWR | O_CLOEXEC);
     sigset_t none;
 
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     if (setpgid(0, 0) == 0 && dup2(output, STDOUT_FILENO) >= 0 && dup2(null, STDIN_FILENO) >= 0 &&
         dup2(null, STDERR_FILENO) >= 0 && shed_privileges()) {
-        closefrom(STDERR_FILENO + 1);
+        for (int fd = STDERR_FILENO + 1; fd <= highest; fd++)
+            close(fd);
         execvp(argv[0], (char *const *)argv);
     }
     _exit(NOT_STARTED);
@@ -83,25 +101,71 @@ static void end(pid_t pid)
         poll(NULL, 0, 1);
 }
 
-static int run(const char *const *argv, int timer, size_t limit, struct text *output)
+int child_start(struct child *child, const char *const *argv, uint64_t nanoseconds)
 {
-    int ends[2];
+    int ends[2], highest = highest_descriptor();
 
     if (pipe2(ends, O_CLOEXEC))
         return -errno;
     pid_t pid = fork();
     if (pid == 0)
-        become(argv, ends[1]);
+        become(argv, ends[1], highest);
     int error = pid < 0 ? -errno : 0;
     close(ends[1]);
-    if (pid > 0) {
-        int unread = collect(ends[0], timer, limit, output);
+    if (error)
+        close(ends[0]);
+    else
+        *child = (struct child){.pid = pid, .pipe = ends[0], .deadline = clock_now() + nanoseconds};
+    return error;
+}
 
-        error = unread ? unread : await(pid, timer);
-        if (unread || error == -ETIME)
-            end(pid);
-    }
-    close(ends[0]);
+// Returns whether there was anything to read.
+static bool read_ready(struct child *child)
+{
+    struct pollfd watched = {.fd = child->pipe, .events = POLLIN};
+    char block[4096];
+    ssize_t got = poll(&watched, 1, 0) > 0 ? read(child->pipe, block, sizeof block) : 0;
+
+    if (got > 0)
+        text_add_bytes(&child->output, block, (size_t)got);
+    return got > 0;
+}
+
+bool child_has_finished(struct child *child)
+{
+    bool has_ended = waitpid(child->pid, NULL, WNOHANG) != 0;
+
+    while (child->output.length < BACKGROUND_BYTES_MAX && read_ready(child))
+        continue;
+    if (!has_ended && clock_now() < child->deadline)
+        return false;
+    if (!has_ended)
+        end(child->pid);
+    close(child->pipe);
+    child->pid = 0;
+    return true;
+}
+
+void child_abandon(struct child *child)
+{
+    child->deadline = 0;
+    if (child->pid)
+        child_has_finished(child);
+    text_free(&child->output);
+}
+
+static int run(const char *const *argv, int timer, size_t limit, struct text *output)
+{
+    struct child child = {0};
+    int error = child_start(&child, argv, 0);
+
+    if (error)
+        return error;
+    int unread = collect(child.pipe, timer, limit, output);
+    error = unread ? unread : await(child.pid, timer);
+    if (unread || error == -ETIME)
+        end(child.pid);
+    close(child.pipe);
     return error;
 }
 

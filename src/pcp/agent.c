@@ -9,6 +9,7 @@
 #include "pcp/help.h"
 #include "pcp/labels.h"
 #include "pcp/metrics.h"
+#include "pcp/runs.h"
 #include "pcp/store.h"
 
 struct agent agent;
@@ -22,6 +23,21 @@ static int on_attribute(int context, int attribute, const char *value, int lengt
 static void on_context_end(int context)
 {
     clients_forget(&agent.clients, context);
+    agent.service->percgroup.watch.table.fetched = clients_runs_revision(&agent.clients);
+}
+
+static int on_instance(pmInDom indom, int id, char *name, pmInResult **result, pmdaExt *pmda)
+{
+    instances_refresh_cgroups(&agent.instances, &agent.service->percgroup, pmInDom_serial(indom));
+    return pmdaInstance(indom, id, name, result, pmda);
+}
+
+static int on_label(int identifier, int type, pmLabelSet **labels, pmdaExt *pmda)
+{
+    if (type == PM_LABEL_INSTANCES)
+        instances_refresh_cgroups(&agent.instances, &agent.service->percgroup,
+                                  pmInDom_serial((pmInDom)identifier));
+    return pmdaLabel(identifier, type, labels, pmda);
 }
 
 int agent_connect(pmdaInterface *dispatch, struct service *service)
@@ -34,6 +50,8 @@ int agent_connect(pmdaInterface *dispatch, struct service *service)
     dispatch->version.seven.fetch = fetch_metrics;
     dispatch->version.seven.store = store_controls;
     dispatch->version.seven.text = help_text;
+    dispatch->version.seven.instance = on_instance;
+    dispatch->version.seven.label = on_label;
     dispatch->version.seven.attribute = on_attribute;
     pmdaSetLabelCallBack(dispatch, labels_of_instance);
     pmdaSetEndContextCallBack(dispatch, on_context_end);
@@ -74,6 +92,7 @@ int agent_serve(pmdaInterface *dispatch)
 
 void agent_close(void)
 {
+    runs_close();
     instances_close(&agent.instances);
     clients_free(&agent.clients);
     text_free(&agent.store_error);

@@ -9,22 +9,29 @@ static bool knows(const struct clients *clients, int context)
     return context >= 0 && (size_t)context < clients->count;
 }
 
-void clients_note(struct clients *clients, int context, int attribute, const char *value,
-                  int length)
+struct client *clients_get(struct clients *clients, int context)
 {
-    if (context < 0)
-        return;
     if (!knows(clients, context)) {
         clients->by_context =
             alloc_resize(clients->by_context, (size_t)context + 1, sizeof *clients->by_context);
         while (!knows(clients, context))
             clients->by_context[clients->count++] = (struct client){0};
     }
+    return &clients->by_context[context];
+}
+
+void clients_note(struct clients *clients, int context, int attribute, const char *value,
+                  int length)
+{
+    if (context < 0)
+        return;
+    struct client *client = clients_get(clients, context);
+
     // A login over TCP gives a uid as well, but only the unix socket gives a process id.
     if (attribute == PMDA_ATTR_PROCESSID)
-        clients->by_context[context].is_local = true;
+        client->is_local = true;
     else if (attribute == PMDA_ATTR_USERID)
-        clients->by_context[context].is_root =
+        client->is_root =
             value && length > 0 && strnlen(value, (size_t)length) == 1 && value[0] == '0';
 }
 
@@ -38,6 +45,16 @@ bool clients_is_root(const struct clients *clients, int context)
 {
     return knows(clients, context) && clients->by_context[context].is_root &&
            clients->by_context[context].is_local;
+}
+
+uint64_t clients_runs_revision(const struct clients *clients)
+{
+    uint64_t least = UINT64_MAX;
+
+    for (size_t i = 0; i < clients->count; i++)
+        if (clients->by_context[i].follows_runs && clients->by_context[i].runs_revision < least)
+            least = clients->by_context[i].runs_revision;
+    return least;
 }
 
 void clients_free(struct clients *clients)

@@ -4,10 +4,13 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 struct client {
     bool is_root;
     bool is_local;
+    bool follows_runs;      // whether it has fetched papi.cgroup.runs
+    uint64_t runs_revision; // the cgroup table's, as far as it has been told
 };
 
 struct clients {
@@ -15,10 +18,14 @@ struct clients {
     size_t count;
 };
 
+// Adds the client if it is new. `context` is not negative.
+struct client *clients_get(struct clients *clients, int context);
 void clients_note(struct clients *clients, int context, int attribute, const char *value,
                   int length);
 // pmcd gives the number to the next client, of whom it may say nothing.
 void clients_forget(struct clients *clients, int context);
 // Whether the client has uid 0 and came through the unix socket.
 bool clients_is_root(const struct clients *clients, int context);
+// The revision up to which all clients that follow the runs have fetched them.
+uint64_t clients_runs_revision(const struct clients *clients);
 void clients_free(struct clients *clients);

@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "pcp/agent.h"
 #include "pcp/metrics.h"
+#include "pcp/runs.h"
 
 // For the pmValueBlock of a u64 or a double, padded to keep the next one aligned.
 enum { COUNTER_ROOM = 16 };
@@ -79,8 +80,10 @@ static struct walk walk_begin(pmID pmid, const pmProfile *profile)
     if (!walk.metric)
         return walk;
     walk.event = metrics_event(walk.metric, pmid, &agent.service->counting.catalog);
-    if (walk.metric->indom != PM_INDOM_NULL)
+    if (walk.metric->indom != PM_INDOM_NULL) {
+        instances_refresh_cgroups(&agent.instances, &agent.service->percgroup, walk.metric->indom);
         walk.indom = &agent.instances.indoms[walk.metric->indom];
+    }
     walk.count = walk.indom ? (size_t)walk.indom->it_numinst : 1;
     // Most presets have never been selected, and some clients fetch them all.
     if (walk.event && !walk.event->kept)
@@ -118,18 +121,38 @@ static void read_for(struct walk walk)
             reading_for_event(counting, subject.event, subject.place);
 }
 
-static bool any_is_of_cgroups(int count, const pmID *pmids)
+// Where reads are rationed, a CPU's one read must serve the cgroups too, or they might never get
+// any.
+static void read_cgroups(int count, const pmID *pmids)
 {
-    for (int i = 0; agent.instances.indoms[INDOM_CGROUP].it_numinst && i < count; i++) {
-        const struct metric *metric = metrics_find(pmids[i]);
+    struct percgroup *percgroup = &agent.service->percgroup;
+    uint64_t max_age = agent.service->counting.max_age, needed = NEVER;
 
-        if (metric && metric->reads == READS_CGROUPS)
-            return true;
+    for (int i = 0; percgroup->watch.on && i < count; i++) {
+        const struct metric *metric = metrics_find(pmids[i]);
+        enum reads reads = metric ? metric->reads : READS_NOTHING;
+
+        if (reads == READS_CGROUPS || (reads == READS_EVENT && max_age))
+            needed = max_age;
+        else if (reads == READS_HEALTH && max_age)
+            needed = earlier(needed, max_age > SECOND ? max_age : SECOND);
     }
-    return false;
+    if (needed != NEVER)
+        percgroup_read(percgroup, needed);
 }
 
-static pmValueSet *answer(pmID pmid, struct walk walk)
+static void add_runs(pmValueSet *set, int context)
+{
+    struct watch *watch = &agent.service->percgroup.watch;
+    struct client *client = clients_get(&agent.clients, context < 0 ? 0 : context);
+
+    set->vlist[0] = (pmValue){PM_IN_NULL, {.pval = runs_for_client(watch, client, pmID_domain(set->pmid))}};
+    set->valfmt = PM_VAL_DPTR;
+    set->numval = set->vlist[0].value.pval != NULL;
+    watch->table.fetched = clients_runs_revision(&agent.clients);
+}
+
+static pmValueSet *answer(pmID pmid, struct walk walk, int context)
 {
     size_t head = sizeof(pmValueSet) + walk.count * sizeof(pmValue);
     pmValueSet *set = alloc_resize(NULL, 1, head + walk.count * COUNTER_ROOM);
@@ -138,6 +161,10 @@ static pmValueSet *answer(pmID pmid, struct walk walk)
 
     *set = (pmValueSet){
         .pmid = pmid, .numval = walk.metric ? 0 : PM_ERR_PMID, .valfmt = PM_VAL_INSITU};
+    if (walk.metric && walk.metric->type == PM_TYPE_EVENT) {
+        add_runs(set, context);
+        return set;
+    }
     while (walk_next(&walk, &subject, &id))
         add_value(set, (char *)set + head, walk.metric, subject, id);
     return set;
@@ -153,13 +180,12 @@ int fetch_metrics(int count, pmID *pmids, pmdaResult **result, pmdaExt *pmda)
         agent.result_room = count;
     }
     reading_begin(counting, clients_is_root(&agent.clients, pmda->e_context));
-    if (any_is_of_cgroups(count, pmids))
-        reading_for_cgroups(counting);
+    read_cgroups(count, pmids);
     for (int i = 0; i < count; i++)
         read_for(walk_begin(pmids[i], pmda->e_prof));
     pmValueSet **sets = agent.result->vset;
     for (int i = 0; i < count; i++)
-        sets[i] = answer(pmids[i], walk_begin(pmids[i], pmda->e_prof));
+        sets[i] = answer(pmids[i], walk_begin(pmids[i], pmda->e_prof), pmda->e_context);
     probe_release(&counting->probe);
     agent.result->numpmid = count;
     *result = agent.result;

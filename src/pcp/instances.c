@@ -2,9 +2,8 @@
 #include "pcp/instances.h"
 
 #include "base/alloc.h"
-#include "cgroups/roster.h"
 #include "pcp/ids.h"
-#include "percgroup/percgroup.h"
+#include "percgroup/values.h"
 
 // In the domain of events a preset's id is its number, and the others' ids start here.
 static const unsigned first_ids[] = {
@@ -135,31 +134,29 @@ static void list_events(struct instances *instances, const struct counting *coun
     }
 }
 
-// In the order of their seats, so that a fetch goes through their totals as those lie in memory.
 static void add_cgroups(struct instances *instances, int serial, struct event *event,
-                        const struct roster *roster)
+                        const struct cgroup_table *table)
 {
-    for (unsigned seat = 0; seat < roster->seats_used; seat++)
-        if (roster->seats[seat])
-            add_subject(instances, serial,
-                        (struct subject){event, WHOLE_MACHINE, roster->seats[seat]});
+    for (const struct cgroup *cgroup = TAILQ_FIRST(&table->cgroups); cgroup;
+         cgroup = TAILQ_NEXT(cgroup, link))
+        add_subject(instances, serial, (struct subject){event, WHOLE_MACHINE, cgroup});
 }
 
-static void list_cgroups(struct instances *instances, const struct counting *counting, int serial)
+static void list_cgroups(struct instances *instances, const struct percgroup *percgroup, int serial)
 {
-    const struct roster *roster = percgroup_roster(counting);
+    const struct wanted *wanted = &percgroup->counting->wanted;
+    const struct cgroup_table *table = &percgroup->watch.table;
     pmdaIndom *indom = &instances->indoms[serial], before = *indom;
 
     *indom = (pmdaIndom){.it_indom = before.it_indom};
     empty(instances, serial);
     if (serial == INDOM_CGROUP)
-        add_cgroups(instances, serial, NULL, roster);
-    for (size_t i = 0; roster->count && serial == INDOM_NATIVE_CGROUP && i < counting->wanted.count;
-         i++) {
-        struct event *event = counting->wanted.events[i].event;
+        add_cgroups(instances, serial, NULL, table);
+    for (size_t i = 0; percgroup->watch.on && serial == INDOM_NATIVE_CGROUP && i < wanted->count; i++) {
+        struct event *event = wanted->events[i].event;
 
-        if (event->kind == EVENT_NATIVE && percgroup_apply_to(counting, event))
-            add_cgroups(instances, serial, event, roster);
+        if (event->kind == EVENT_NATIVE && percgroup_applies_to(percgroup, event))
+            add_cgroups(instances, serial, event, table);
     }
     ids_assign(indom, &before, &instances->rehashes);
     free_names(&before);
@@ -176,19 +173,26 @@ void instances_refresh(struct instances *instances, struct counting *counting)
 {
     bool machine_changed = instances->machine_revision != counting->machine->revision;
     bool events_changed = machine_changed || instances->counting_revision != counting->revision;
-    bool roster_changed = instances->roster_revision != percgroup_roster(counting)->revision;
 
     if (machine_changed)
         list_machine(instances, counting->machine);
     if (events_changed)
         list_events(instances, counting);
-    if (roster_changed)
-        list_cgroups(instances, counting, INDOM_CGROUP);
-    if (roster_changed || events_changed)
-        list_cgroups(instances, counting, INDOM_NATIVE_CGROUP);
-    instances->roster_revision = percgroup_roster(counting)->revision;
+    instances->is_outdated[INDOM_NATIVE_CGROUP] |= events_changed;
     instances->machine_revision = counting->machine->revision;
     instances->counting_revision = counting->revision;
+}
+
+void instances_refresh_cgroups(struct instances *instances, const struct percgroup *percgroup,
+                               unsigned serial)
+{
+    if (instances->cgroup_revision != percgroup->watch.table.cgroup_revision)
+        instances->is_outdated[INDOM_CGROUP] = instances->is_outdated[INDOM_NATIVE_CGROUP] = true;
+    instances->cgroup_revision = percgroup->watch.table.cgroup_revision;
+    if (serial >= INDOM_COUNT || !instances->is_outdated[serial])
+        return;
+    list_cgroups(instances, percgroup, (int)serial);
+    instances->is_outdated[serial] = false;
 }
 
 // Instances are asked for in order, so the search starts where the last one ended.

@@ -4,6 +4,7 @@
 
 #include "counting/reading.h"
 #include "pcp/pcp.h"
+#include "percgroup/percgroup.h"
 
 // Their serial numbers.
 enum {
@@ -28,14 +29,20 @@ struct subject {
 struct instances {
     pmdaIndom indoms[INDOM_COUNT];
     struct subject *subjects[INDOM_COUNT]; // in the order of each domain's instances
-    unsigned machine_revision, counting_revision, roster_revision; // that they show
+    unsigned machine_revision, counting_revision; // that they show
+    unsigned cgroup_revision;                     // the cgroup table's, as last seen
+    bool is_outdated[INDOM_COUNT];                // only ever the two with cgroups
     unsigned rehashes; // the most that an id of a cgroup has needed
     int last_found;
 };
 
 void instances_open(struct instances *instances);
-// Rebuilds the domains that a change of the machine, the selection or the cgroups has outdated.
+// Rebuilds the domains that a change of the machine or the selection has outdated. Those with
+// cgroups are large and change often, so they are only marked.
 void instances_refresh(struct instances *instances, struct counting *counting);
+// Call before a domain is used. If it is one with cgroups and is outdated, this rebuilds it.
+void instances_refresh_cgroups(struct instances *instances, const struct percgroup *percgroup,
+ unsigned serial);
 // NULL if there is no such instance.
 const struct subject *instances_subject(struct instances *instances, pmInDom indom, int id);
 void instances_close(struct instances *instances);

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "pcp/labels.h"
 
-#include "cgroups/names.h"
-#include "cgroups/roster.h"
+#include "base/alloc.h"
 #include "pcp/agent.h"
 
 static void add_number(struct text *json, const char *name, int number)
@@ -11,6 +10,34 @@ static void add_number(struct text *json, const char *name, int number)
         return;
     text_separate(json, ",");
     text_add(json, "\"%s\":%d", name, number);
+}
+
+// The value is printable ASCII.
+static void add_string(struct text *json, const char *name, const char *value)
+{
+    if (!value)
+        return;
+    text_separate(json, ",");
+    text_add(json, "\"%s\":\"", name);
+    for (; *value; value++) {
+        if (*value == '"' || *value == '\\')
+            text_add_bytes(json, "\\", 1);
+        text_add_bytes(json, value, 1);
+    }
+    text_add_bytes(json, "\"", 1);
+}
+
+// A path that is used again has the labels of its newest run.
+static void add_cgroup(struct text *json, const struct cgroup *cgroup)
+{
+    static const enum identity_field fields[] = {FIELD_UNIT, FIELD_CONTAINER, FIELD_POD_UID,
+                                                 FIELD_SLURM_JOB, FIELD_JOB, FIELD_USER};
+    const struct identity *identity = &LIST_FIRST(&cgroup->runs)->identity;
+
+    add_string(json, "cgroup", cgroup->name);
+    add_string(json, "kind", identity_kind_name(identity->kind));
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        add_string(json, identity_field_name(fields[i]), identity->fields[fields[i]]);
 }
 
 int labels_of_instance(pmInDom indom, unsigned instance, pmLabelSet **labels)
@@ -33,7 +60,7 @@ int labels_of_instance(pmInDom indom, unsigned instance, pmLabelSet **labels)
     }
     add_number(&json, "socket", subject->place.socket);
     if (subject->cgroup)
-        cgroup_labels(&json, subject->cgroup->path, subject->cgroup->name);
+        add_cgroup(&json, subject->cgroup);
     int count = json.length ? pmdaAddLabels(labels, "{%s}", text_string(&json)) : 0;
     text_free(&json);
     return count;

@@ -2,13 +2,17 @@
 #include "pcp/metrics.h"
 
 #include "base/alloc.h"
+#include "pcp/runs.h"
 
 #define COUNTER PM_TYPE_U64, PM_SEM_COUNTER
 #define COUNT(indom) COUNTER, UNIT_COUNT, indom, READS_EVENT, value_count, NULL
-#define SHARE(indom) COUNTER, UNIT_COUNT, indom, READS_CGROUPS, value_share, NULL
+#define PER_CGROUP_COUNT(indom) COUNTER, UNIT_COUNT, indom, READS_CGROUPS, value_cgroup_count, NULL
 #define STRING(semantics) PM_TYPE_STRING, PM_SEM_##semantics, UNIT_NONE
 #define NUMBER(semantics) PM_TYPE_U32, PM_SEM_##semantics
 #define SINGLE PM_INDOM_NULL
+// These have values only as parameters in the records of papi.cgroup.runs.
+#define PARAMETER(item, type, semantics, unit) CLUSTER_RUN, item, PM_TYPE_##type, PM_SEM_##semantics, UNIT_##unit, SINGLE, READS_NOTHING, value_none, NULL
+#define TEXT_PARAMETER(item) PARAMETER(item, STRING, DISCRETE, NONE)
 
 // Users' archives hold these. Add rows; change and reuse none. Item 4 of the controls stays free.
 // clang-format off
@@ -22,13 +26,38 @@ static const struct metric metrics[] = {
     {"native.percpu", CLUSTER_NATIVE, 1, COUNT(INDOM_NATIVE_CPU)},
     {"native.persocket", CLUSTER_NATIVE, 2, COUNT(INDOM_NATIVE_SOCKET)},
 
-    {NULL, CLUSTER_PRESET_PERCGROUP, 0, SHARE(INDOM_CGROUP)},
-    {NULL, CLUSTER_PORTABLE_PERCGROUP, 0, SHARE(INDOM_CGROUP)},
-    {"native.percgroup", CLUSTER_NATIVE, 3, SHARE(INDOM_NATIVE_CGROUP)},
+    {NULL, CLUSTER_PRESET_PERCGROUP, 0, PER_CGROUP_COUNT(INDOM_CGROUP)},
+    {NULL, CLUSTER_PORTABLE_PERCGROUP, 0, PER_CGROUP_COUNT(INDOM_CGROUP)},
+    {"native.percgroup", CLUSTER_NATIVE, 3, PER_CGROUP_COUNT(INDOM_NATIVE_CGROUP)},
     {"cgroup.time", CLUSTER_CGROUP, 0, COUNTER, UNIT_NANOSECONDS, INDOM_CGROUP,
      READS_CGROUPS, value_cgroup_time, NULL},
     {"cgroup.ended", CLUSTER_CGROUP, 1, NUMBER(INSTANT), UNIT_NONE, INDOM_CGROUP,
      READS_CGROUPS, value_cgroup_ended, NULL},
+    {"cgroup.missed", CLUSTER_CGROUP, 2, COUNTER, UNIT_NANOSECONDS, INDOM_CGROUP,
+     READS_CGROUPS, value_cgroup_missed, NULL},
+    {"cgroup.runs", CLUSTER_CGROUP, 3, PM_TYPE_EVENT, PM_SEM_INSTANT, UNIT_NONE, SINGLE,
+     READS_CGROUPS, NULL, NULL},
+
+    {"run.boot", TEXT_PARAMETER(RUN_BOOT)},
+    {"run.id", PARAMETER(RUN_ID, U64, DISCRETE, NONE)},
+    {"run.path", TEXT_PARAMETER(RUN_PATH)},
+    {"run.kind", TEXT_PARAMETER(RUN_KIND)},
+    {"run.job", TEXT_PARAMETER(RUN_JOB)},
+    {"run.step", TEXT_PARAMETER(RUN_STEP)},
+    {"run.user", TEXT_PARAMETER(RUN_USER)},
+    {"run.uid", PARAMETER(RUN_UID, U32, DISCRETE, NONE)},
+    {"run.name", TEXT_PARAMETER(RUN_NAME)},
+    {"run.account", TEXT_PARAMETER(RUN_ACCOUNT)},
+    {"run.container", TEXT_PARAMETER(RUN_CONTAINER)},
+    {"run.pod_uid", TEXT_PARAMETER(RUN_POD_UID)},
+    {"run.start", PARAMETER(RUN_START, U64, DISCRETE, NANOSECONDS)},
+    {"run.end", PARAMETER(RUN_END, U64, DISCRETE, NANOSECONDS)},
+    {"run.cpus_allowed", PARAMETER(RUN_CPUS_ALLOWED, DOUBLE, INSTANT, NONE)},
+    {"run.time", PARAMETER(RUN_TIME, U64, INSTANT, NANOSECONDS)},
+    {"run.missed", PARAMETER(RUN_MISSED, U64, INSTANT, NANOSECONDS)},
+    {"run.event", TEXT_PARAMETER(RUN_EVENT)},
+    {"run.count", PARAMETER(RUN_COUNT, U64, INSTANT, COUNT)},
+    {"run.counted", PARAMETER(RUN_COUNTED_TIME, U64, INSTANT, NANOSECONDS)},
 
     {"control.enable", CLUSTER_CONTROL, 0, STRING(INSTANT), SINGLE,
      READS_NOTHING, value_selection, change_enable},
@@ -54,6 +83,8 @@ static const struct metric metrics[] = {
      READS_NOTHING, value_guests, change_guests},
     {"control.reload", CLUSTER_CONTROL, 12, NUMBER(INSTANT), UNIT_NONE, SINGLE,
      READS_NOTHING, value_zero, change_reload},
+    {"control.describe", CLUSTER_CONTROL, 13, STRING(INSTANT), SINGLE,
+     READS_NOTHING, value_nothing, change_describe},
 
     {"available.num_counters", CLUSTER_AVAILABLE, 0, NUMBER(DISCRETE), UNIT_COUNT, SINGLE,
      READS_NOTHING, value_counters, NULL},

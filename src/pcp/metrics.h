@@ -19,6 +19,7 @@ enum {
     CLUSTER_PORTABLE_PERCGROUP,
     CLUSTER_CGROUP,
     CLUSTER_AGENT,
+    CLUSTER_RUN,
 };
 
 // A number arrives in decimal.
@@ -38,7 +39,7 @@ struct metric {
     enum unit unit;
     pmInDom indom; // its serial number
     enum reads reads;
-    metric_getter *get;
+    metric_getter *get; // NULL for event records
     metric_setter *set; // NULL unless it can be stored to
 };
 

@@ -34,7 +34,7 @@ static int draft(struct change *change, const pmValueSet *set, struct text *why)
     if (!metric || !metric->set)
         return text_fail(why, metric ? PM_ERR_PERMISSION : PM_ERR_PMID,
                          "%s cannot be stored to; the controls that can are enable, disable, "
-                         "reset, multiplex, domain, guests, cgroups, pause and reload",
+                         "reset, multiplex, domain, guests, cgroups, describe, pause and reload",
                          pmIDStr(set->pmid));
     int error = decode(set, metric->type, &value, why);
     if (!error)
@@ -57,7 +57,7 @@ static int store_all(const pmdaResult *request)
     int error = 0;
 
     text_cut(why, 0);
-    change_begin(&change, &agent.service->counting, CHANGE_STORE);
+    service_begin_store(agent.service, &change);
     for (int i = 0; !error && i < request->numpmid; i++)
         error = draft(&change, request->vset[i], why);
     if (error) {

@@ -3,7 +3,8 @@
 
 #include "counting/totals.h"
 #include "pcp/agent.h"
-#include "percgroup/percgroup.h"
+#include "percgroup/totals.h"
+#include "percgroup/values.h"
 #include "presets/libpapi.h"
 #include "service/status.h"
 
@@ -33,19 +34,43 @@ bool value_count(struct subject subject, struct value *value)
     return totals_count(counting(), subject.event, subject.place, &value->number);
 }
 
-bool value_share(struct subject subject, struct value *value)
+// A fetch asks for one event in all cgroups before it goes on to the next event.
+static struct counted_event *counted_event_of(struct event *event)
 {
-    return percgroup_count(counting(), subject.event, subject.cgroup, &value->number);
+    static struct {
+        uint64_t round;
+        const struct event *event;
+        struct counted_event *result;
+    } last;
+
+    if (last.round != counting()->round || last.event != event) {
+        last.round = counting()->round;
+        last.event = event;
+        last.result = percgroup_counted_event(&agent.service->percgroup, event);
+    }
+    return last.result;
+}
+
+bool value_cgroup_count(struct subject subject, struct value *value)
+{
+    struct counted_event *event = counted_event_of(subject.event);
+
+    return event && totals_of_cgroup(subject.cgroup, event, &value->number);
 }
 
 bool value_cgroup_time(struct subject subject, struct value *value)
 {
-    return percgroup_time(counting(), subject.cgroup, &value->number);
+    return percgroup_time(&agent.service->percgroup, subject.cgroup, &value->number);
+}
+
+bool value_cgroup_missed(struct subject subject, struct value *value)
+{
+    return percgroup_missed(subject.cgroup, &value->number);
 }
 
 bool value_cgroup_ended(struct subject subject, struct value *value)
 {
-    return give_number(value, percgroup_ended(counting(), subject.cgroup));
+    return give_number(value, cgroup_has_ended(subject.cgroup));
 }
 
 bool value_patterns(NO_SUBJECT, struct value *value)
@@ -68,6 +93,11 @@ bool value_nothing(NO_SUBJECT, struct value *value)
 bool value_zero(NO_SUBJECT, struct value *value)
 {
     return give_number(value, 0);
+}
+
+bool value_none(NO_SUBJECT, __attribute__((unused)) struct value *value)
+{
+    return false;
 }
 
 bool value_guests(NO_SUBJECT, struct value *value)

@@ -4,129 +4,166 @@
 #include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/alloc.h"
-#include "cgroups/taps.h"
-#include "percgroup/layout.h"
 
-// How long the kernel may take to let go of a counter. It is 20 ms, unless RCU is lazy.
-#define HOLD (30 * SECOND)
+// How long the kernel may keep a counter that BPF has given back: 20 ms, or 10 s if RCU is lazy.
+#define KERNEL_HOLD (15 * SECOND)
 
-struct lease {
-    struct books *books;
-    struct ledger **ledgers; // one for each group of the meter; NULL if it has no words
-    uint8_t *taps;           // one for each counter of the meter, if `whole`
-    bool whole;              // whether every counter has a tap
+// The counters of one group that some event needs, in the order of their first use.
+struct needed_counters {
+    uint16_t indexes[COLUMNS]; // into the meter's counters
+    size_t count;
 };
 
-static const struct program *program_of(const struct lease *lease)
+// Past the room for columns, the result does not matter: such a layout is never acquired.
+static uint8_t note_counter(struct needed_counters *needed, uint16_t index)
 {
-    return &lease->books->cgroups->program;
+    size_t i = 0;
+
+    while (i < needed->count && needed->indexes[i] != index)
+        i++;
+    if (i == needed->count && i < COLUMNS)
+        needed->indexes[needed->count++] = index;
+    return (uint8_t)i;
 }
 
-static void lend(struct loan *loan, const struct slot *slot, size_t counter, struct lent lent)
-{
-    assert(loan->count < TAPS);
-    lent.fd = slot->meter->counters[counter].fd;
-    slot->lease->taps[counter] = (uint8_t)loan->count;
-    loan->counters[loan->count++] = lent;
-}
-
-// An anchor counts nothing, so a switch need not read it.
-static void lend_group(struct loan *loan, const struct slot *slot, size_t index)
-{
-    struct lease *lease = slot->lease;
-    const struct group *group = &slot->meter->groups[index];
-    size_t first = group->first + slot->meter->has_dummy_leader,
-           size = group->first + group->size - first;
-    const struct ledger *ledger = lease->ledgers[index] =
-        ledger_acquire(lease->books, slot, index, first, size);
-
-    lease->whole &= ledger != NULL;
-    for (size_t i = 0; ledger && i < size; i++) {
-        bool has_times = group->rotates && i == 0;
-
-        lend(loan, slot, first + i,
-             (struct lent){.count_word = ledger->words[i],
-                           .enabled_word = has_times ? ledger->words[size] : WORD_NONE,
-                           .running_word = has_times ? ledger->words[size + 1] : WORD_NONE});
-    }
-}
-
-int lease_begin(struct books *books, struct slot *slot)
+static struct row_layout *acquire_layout(const struct slot *slot, size_t group,
+                                         struct layouts *layouts, struct counted_events *events,
+                                         struct needed_counters *needed)
 {
     const struct meter *meter = slot->meter;
-    struct lease lease = {books, alloc_zeroed(meter->group_count, sizeof(struct ledger *)),
-                          alloc_zeroed(meter->counter_count, 1), true};
-    struct loan loan = {0};
+    struct row_layout wanted = {.events = alloc_zeroed(slot->open_count, sizeof *wanted.events)};
 
-    assert(!slot->lease);
-    slot->lease = alloc_copy(&lease, 1, sizeof lease);
-    for (size_t i = 0; i < meter->group_count; i++)
-        lend_group(&loan, slot, i);
-    loan.charged = loan.count;
-    if (meter->has_dummy_leader)
-        lend(&loan, slot, 0, (struct lent){-1, WORD_NONE, WORD_NONE, WORD_NONE});
-    int error = loan.charged ? taps_start(program_of(&lease), slot->cpu, &loan) : -E2BIG;
-    if (error)
-        lease_end(slot);
-    return error;
+    if (meter->groups[group].rotates)
+        wanted.rotation = meter->rotation;
+    for (size_t entry = 0; entry < slot->open_count; entry++) {
+        if (meter->placements[entry].group != group)
+            continue;
+        struct event_terms *terms = &wanted.events[wanted.event_count++];
+        terms->event = counted_events_get(events, slot->tallies[entry].event->name);
+        terms->formula = meter->request.entries[entry].definition->formula;
+        for (size_t term = 0; term < terms->formula.terms; term++)
+            terms->counters[term] = note_counter(needed, meter->placements[entry].counters[term]);
+    }
+    wanted.counter_count = needed->count;
+    struct row_layout *layout = layouts_acquire(layouts, &wanted);
+    free(wanted.events);
+    return layout;
 }
 
-void lease_stop(struct slot *slot)
+static void list_counter(struct attachment *attachment, struct counter_list *list, size_t index,
+                         struct listed_counter listed)
 {
-    if (!slot->lease)
+    assert(list->count < COUNTERS_MAX);
+    listed.fd = attachment->slot->meter->counters[index].fd;
+    attachment->positions[index] = (uint8_t)list->count;
+    list->counters[list->count++] = listed;
+}
+
+// The first counter brings the group's times along.
+static void list_group(struct attachment *attachment, struct counter_list *list,
+                       const struct row_layout *layout, const struct needed_counters *needed)
+{
+    for (size_t i = 0; i < needed->count; i++)
+        list_counter(attachment, list, needed->indexes[i],
+                     (struct listed_counter){
+                         .count_column = layout->count_columns[i],
+                         .time_column = i ? COLUMN_NONE : layout->time_column,
+                         .running_column = i ? COLUMN_NONE : layout->running_column});
+}
+
+void attachment_prepare(struct attachment *attachment, struct slot *slot, struct layouts *layouts,
+                        struct counted_events *events, struct counter_list *list)
+{
+    const struct meter *meter = slot->meter;
+
+    *attachment = (struct attachment){.slot = slot,
+                                      .is_whole = true,
+                                      .layouts = alloc_zeroed(meter->group_count, sizeof(void *)),
+                                      .group_count = meter->group_count,
+                                      .positions = alloc_zeroed(meter->counter_count, 1)};
+    memset(attachment->positions, COLUMN_NONE, meter->counter_count);
+    list->count = 0;
+    for (size_t group = 0; group < meter->group_count; group++) {
+        struct needed_counters needed = {0};
+
+        attachment->layouts[group] = acquire_layout(slot, group, layouts, events, &needed);
+        if (attachment->layouts[group])
+            list_group(attachment, list, attachment->layouts[group], &needed);
+        else
+            attachment->is_whole = false;
+    }
+    list->charged = list->count;
+    // A dummy leader counts nothing, so only a flush reads it, for the group's times.
+    if (meter->has_dummy_leader && attachment->positions[0] == COLUMN_NONE)
+        list_counter(attachment, list, 0,
+                     (struct listed_counter){-1, COLUMN_NONE, COLUMN_NONE, COLUMN_NONE});
+}
+
+static void note_hold(const struct attachment *attachment)
+{
+    attachment->slot->meter->held_until = clock_now() + KERNEL_HOLD;
+}
+
+void attachment_start(struct attachment *attachment, const struct program *program,
+                      const struct counter_list *list)
+{
+    attachment->error = list->charged ? counters_start(program, attachment->slot->cpu, list) : -E2BIG;
+    attachment->is_active = !attachment->error;
+    if (list->charged && attachment->error)
+        note_hold(attachment);
+}
+
+void attachment_stop(struct attachment *attachment, const struct program *program)
+{
+    if (!attachment->is_active)
         return;
-    taps_stop(program_of(slot->lease), slot->cpu);
-    slot->meter->held_until = clock_now() + HOLD;
+    counters_stop(program, attachment->slot->cpu);
+    note_hold(attachment);
+    attachment->is_active = false;
 }
 
-void lease_end(struct slot *slot)
+void attachment_free(struct attachment *attachment)
 {
-    struct lease *lease = slot->lease;
-
-    if (!lease)
-        return;
-    lease_stop(slot);
-    for (size_t i = 0; i < slot->meter->group_count; i++)
-        if (lease->ledgers[i])
-            ledger_release(lease->books, lease->ledgers[i]);
-    free(lease->ledgers);
-    free(lease->taps);
-    free(lease);
-    slot->lease = NULL;
+    assert(!attachment->is_active);
+    for (size_t i = 0; i < attachment->group_count; i++)
+        if (attachment->layouts[i])
+            layout_release(attachment->layouts[i]);
+    free(attachment->layouts);
+    free(attachment->positions);
+    *attachment = (struct attachment){0};
 }
 
-bool lease_covers(const struct slot *slot, size_t entry)
+bool attachment_covers(const struct attachment *attachment, size_t entry)
 {
-    return slot->lease && slot->lease->ledgers[slot->meter->placements[entry].group];
-}
-
-bool lease_covers_all(const struct slot *slot)
-{
-    return slot->lease && slot->lease->whole;
+    return attachment->is_active &&
+           attachment->layouts[attachment->slot->meter->placements[entry].group];
 }
 
 // Only an engine's own read can tell of a CPU that went offline unannounced.
-bool lease_flush(struct slot *slot)
+bool attachment_flush(const struct attachment *attachment, const struct program *program)
 {
-    return taps_flush(program_of(slot->lease), slot->cpu) == 0 && slot->lease->whole &&
-           !slot->meter->request.site.unwatched;
+    return counters_flush(program, attachment->slot->cpu) == 0 && attachment->is_whole &&
+           !attachment->slot->meter->request.site.unwatched;
 }
 
-void lease_copy_readings(struct slot *slot)
+void attachment_copy_readings(const struct attachment *attachment, const struct program *program)
 {
-    const struct lease *lease = slot->lease;
-    struct meter *meter = slot->meter;
+    struct meter *meter = attachment->slot->meter;
 
     for (struct group *group = meter->groups; group < meter->groups + meter->group_count; group++)
         for (size_t i = group->first; i < group->first + group->size; i++) {
-            struct tap tap = taps_reading(program_of(lease), slot->cpu, lease->taps[i]);
+            if (attachment->positions[i] == COLUMN_NONE)
+                continue;
+            struct bpf_counter reading =
+                counters_reading(program, attachment->slot->cpu, attachment->positions[i]);
 
-            meter->counters[i].reading = tap.count;
+            meter->counters[i].reading = reading.count;
             if (i == group->first)
-                group->reading =
-                    (struct times){tap.enabled, group->rotates ? tap.running : tap.enabled};
+                group->reading = (struct times){reading.enabled,
+                                                group->rotates ? reading.running : reading.enabled};
         }
     // libpapi tells no times, so an event set's are the clock's.
     if (meter->engine == &papi_engine)
@@ -134,12 +171,12 @@ void lease_copy_readings(struct slot *slot)
             clock_now() - meter->event_set.started;
 }
 
-void lease_note_turns(const struct slot *slot)
+void attachment_note_starved_groups(const struct attachment *attachment)
 {
-    for (size_t i = 0; i < slot->meter->group_count; i++) {
-        const struct estimate *estimate = &slot->meter->groups[i].estimate;
+    for (size_t i = 0; i < attachment->group_count; i++) {
+        const struct estimate *estimate = &attachment->slot->meter->groups[i].estimate;
 
-        if (slot->lease->ledgers[i] && (estimate->starved || estimate->doubtful))
-            slot->lease->ledgers[i]->starved = true;
+        if (attachment->layouts[i] && (estimate->starved || estimate->doubtful))
+            layout_note_starved_cpu(attachment->layouts[i], attachment->slot->cpu);
     }
 }

@@ -1,65 +1,51 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What the words of a cgroup's row mean, and turning them into its totals.
-//
-// A ledger is the words of one kind of group. CPUs that have such a group alike share them.
+// Maps the counters of one perf group to columns of a cgroup's BPF row. CPUs with identical groups
+// use the same columns, and so share one layout.
 #pragma once
 
-#include "cgroups/cgroups.h"
-#include "counting/slot.h"
-#include "percgroup/scaling.h"
+#include "cgroups/run.h"
+#include "engine/estimate.h"
+#include "percgroup/counted_event.h"
+#include "presets/formula.h"
 
-// One event in one cgroup.
-struct share {
-    struct tally tally;
-    uint64_t waited; // how long the cgroup has run since the event last had a turn there
-    struct coverage coverage;
+// An event, and which of the layout's counters are the terms of its formula.
+struct event_terms {
+    struct counted_event *event;
+    struct formula formula;
+    uint8_t counters[TERMS_MAX];
 };
 
-// One event in all cgroups.
-struct shares {
-    uint64_t round; // in which `has_values` was worked out
-    bool has_values;
-    struct share by_seat[];
+struct row_layout {
+    struct rotation rotation; // zeroed unless the group is multiplexed
+    struct event_terms *events;
+    size_t event_count, counter_count;
+
+    // The rest is set by layouts_acquire.
+    uint8_t count_columns[COLUMNS]; // one for each counter
+    uint8_t time_column;            // CPU time on the CPUs that have this group
+    uint8_t running_column;         // the part of that on the PMU; COLUMN_NONE unless multiplexed
+    unsigned users;                 // how many CPUs add to the columns
+    // Where another user has kept the group off the PMU since the deltas were last accumulated.
+    uint64_t starved_cpus[CPU_BITS / 64];
+    LIST_ENTRY(row_layout) link;
 };
 
-struct ledger {
-    LIST_ENTRY(ledger) link;
-    unsigned users;
-    struct rotation rotation; // zeroed if the group is always on the counters
-    bool starved, closes;     // for its batches at the next posting
-
-    // The events that the group serves, and where among its counters their terms are.
-    struct column {
-        struct event *event;
-        const struct definition *definition;
-        uint16_t counters[TERMS_MAX];
-    } * columns;
-    size_t column_count;
-
-    size_t size;          // in counters
-    uint8_t words[WORDS]; // one for each counter; in rotation then time enabled and time running
-    char *batches;        // in rotation, one for each seat
+// Zeroed, it is empty.
+struct layouts {
+    LIST_HEAD(, row_layout) list;
+    bool column_is_taken[COLUMNS];
+    size_t width; // the columns from here on have never been taken
 };
 
-// All ledgers, and the cgroups that they are kept for.
-struct books {
-    struct cgroups *cgroups;
-    struct catalog *catalog; // its events hold their shares
-    LIST_HEAD(, ledger) ledgers;
-    bool word_taken[WORDS];
-    uint64_t *times;   // each seat's CPU time
-    uint64_t read_at;  // by clock_now: when the CPUs were last flushed for a fetch
-    uint64_t round;    // in which that was last considered
-    unsigned revision; // of what is wanted, as far as it has been followed
-};
+// The layout that is like `wanted`, made if there is none. NULL if too few columns are free.
+struct row_layout *layouts_acquire(struct layouts *layouts, const struct row_layout *wanted);
+// Its columns stay taken, since rows may still hold counts in them.
+void layout_release(struct row_layout *layout);
+// The first layout without users, or NULL.
+struct row_layout *layouts_first_unused(const struct layouts *layouts);
+// Frees a layout without users. No row and no run's deltas may hold counts in its columns.
+void layouts_remove(struct layouts *layouts, struct row_layout *layout);
 
-// For a group of the slot's meter, from its counter `first` on. NULL if too few words are free.
-struct ledger *ledger_acquire(struct books *books, const struct slot *slot, size_t group,
-                              size_t first, size_t size);
-// The caller's CPU no longer adds to its words.
-void ledger_release(struct books *books, struct ledger *ledger);
-
-// Posts what has been gathered for each cgroup to its shares.
-void books_post(struct books *books);
-// Frees every total. No ledger is left by then.
-void books_clear(struct books *books);
+void layout_note_starved_cpu(struct row_layout *layout, int cpu);
+// Whether the run has been on one of the starved CPUs.
+bool layout_starved_for(const struct row_layout *layout, const struct deltas *deltas);

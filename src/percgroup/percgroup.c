@@ -1,264 +1,318 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "percgroup/percgroup.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/alloc.h"
-#include "counting/totals.h"
-#include "percgroup/attach.h"
-#include "percgroup/layout.h"
+#include "cgroups/missed.h"
+#include "counting/reading.h"
+#include "counting/silence.h"
+#include "percgroup/totals.h"
 
-// A cgroup that has run for so long without a turn of an event has no value of it.
-#define PATIENCE (500 * MILLISECOND)
 // How long a flood of new cgroups may keep pmcd waiting.
-#define TURN (50 * MILLISECOND)
+#define SCAN_TIME (50 * MILLISECOND)
+#define FIRST_SCAN_TIME SECOND
 
-static bool is_on(const struct counting *counting)
+static int cpu_limit(const struct percgroup *percgroup)
 {
-    return counting->books->cgroups->on;
+    return percgroup->counting->machine->cpu_limit;
 }
 
-static bool is_behind(const struct counting *counting)
+bool percgroup_needs_slot(const struct slot *slot)
 {
-    return counting->books->revision != counting->revision;
+    return pmu_is_core_or_software(slot->pmu) && slot->meter && !slot->error && !slot->stale;
 }
 
-// Other PMUs count for no task in particular.
-static bool is_divisible(const struct slot *slot)
+// NULL for a slot that is never attached.
+static struct attachment *attachment_of(const struct percgroup *percgroup, const struct slot *slot)
 {
-    return pmu_is_core_or_software(slot->pmu);
+    return pmu_is_core_or_software(slot->pmu) ? &percgroup->attachments[slot->cpu] : NULL;
 }
 
-void percgroup_open(struct counting *counting)
+// The new layouts are acquired before the old are released, so that those that are the same stay.
+static void attach(struct percgroup *percgroup, struct slot *slot)
 {
-    struct books books = {.cgroups = alloc_zeroed(1, sizeof(struct cgroups)),
-                          .catalog = &counting->catalog};
+    struct attachment *attachment = attachment_of(percgroup, slot), old;
+    struct watch *watch = &percgroup->watch;
+    struct counter_list list;
 
-    counting->books = alloc_copy(&books, 1, sizeof books);
+    attachment_stop(attachment, &watch->program);
+    old = *attachment;
+    *attachment = (struct attachment){0};
+    if (watch->on && percgroup_needs_slot(slot)) {
+        attachment_prepare(attachment, slot, &percgroup->layouts, &percgroup->events, &list);
+        rows_widen(&watch->rows, percgroup->layouts.width);
+        attachment_start(attachment, &watch->program, &list);
+    }
+    attachment_free(&old);
 }
 
-void percgroup_load(struct counting *counting, unsigned cgroup_limit)
+static void on_opened(void *context, struct slot *slot)
 {
-    cgroups_load(counting->books->cgroups, cgroup_limit, counting->machine->cpu_limit);
+    struct percgroup *percgroup = context;
+
+    if (!percgroup->watch.on || !attachment_of(percgroup, slot))
+        return;
+    attach(percgroup, slot);
+    percgroup->slots_changed = true;
 }
 
-static void stop(struct counting *counting)
+static void on_closing(void *context, struct slot *slot)
 {
-    for (size_t i = 0; i < counting->slot_count; i++)
-        lease_end(counting->slots[i]);
-    books_clear(counting->books);
+    struct percgroup *percgroup = context;
+    struct attachment *attachment = attachment_of(percgroup, slot);
+
+    if (!attachment || !attachment->slot)
+        return;
+    attachment_stop(attachment, &percgroup->watch.program);
+    attachment->error = 0;
+    percgroup->slots_changed = true;
 }
 
-void percgroup_close(struct counting *counting)
+static void on_read(void *context, struct slot *slot)
 {
-    stop(counting);
-    cgroups_close(counting->books->cgroups);
-    free(counting->books->cgroups);
-    free(counting->books);
+    const struct attachment *attachment = attachment_of(context, slot);
+
+    if (attachment)
+        attachment_note_starved_groups(attachment);
 }
 
-static bool is_to_be_lent(const struct slot *slot)
+void percgroup_open(struct percgroup *percgroup, struct counting *counting, unsigned cgroup_limit)
 {
-    return is_divisible(slot) && slot->meter && !slot->error && !slot->stale;
+    *percgroup = (struct percgroup){.counting = counting};
+    percgroup->attachments = alloc_zeroed((size_t)cpu_limit(percgroup), sizeof(struct attachment));
+    watch_load(&percgroup->watch, cgroup_limit, cpu_limit(percgroup));
+    counting->observer = (struct slot_observer){on_opened, on_closing, on_read, percgroup};
 }
 
-void percgroup_lend(struct counting *counting, struct slot *slot)
+static void accumulate(struct percgroup *percgroup)
 {
-    if (is_on(counting) && is_to_be_lent(slot) && !slot->lease)
-        slot->lease_error = lease_begin(counting->books, slot);
+    struct watch *watch = &percgroup->watch;
+
+    for (struct run *run; (run = LIST_FIRST(&watch->table.with_deltas));) {
+        totals_accumulate(run, &percgroup->layouts);
+        details_note_activity(&watch->details, run);
+        table_touch(&watch->table, run);
+    }
+    for (struct row_layout *layout = LIST_FIRST(&percgroup->layouts.list); layout;
+         layout = LIST_NEXT(layout, link))
+        memset(layout->starved_cpus, 0, sizeof layout->starved_cpus);
+    table_finish(&watch->table, watch->settled_until);
 }
 
-static void flush_all(struct counting *counting)
+static void note_silent_events(struct percgroup *percgroup)
 {
-    for (size_t i = 0; i < counting->slot_count; i++)
-        if (counting->slots[i]->lease)
-            lease_flush(counting->slots[i]);
-}
+    const struct counting *counting = percgroup->counting;
 
-static void follow_patterns(struct counting *counting, uint64_t deadline)
-{
-    struct cgroups *cgroups = counting->books->cgroups;
-    const struct wanted *wanted = &counting->wanted;
+    for (size_t i = 0; i < counting->wanted.count; i++) {
+        struct event *event = counting->wanted.events[i].event;
+        struct counted_event *counted = counted_events_find(&percgroup->events, event->name);
 
-    if (!wanted->cgroups && cgroups->on)
-        stop(counting);
-    // What ran before now is not a newcomer's.
-    if (cgroups_would_change(cgroups, wanted->cgroups))
-        flush_all(counting);
-    cgroups_watch(cgroups, wanted->cgroups, wanted->settings.cgroup_linger);
-    cgroups_work(cgroups, deadline < clock_now() + SECOND ? deadline : clock_now() + SECOND);
-}
-
-void percgroup_follow(struct counting *counting, uint64_t deadline)
-{
-    if (is_behind(counting))
-        follow_patterns(counting, deadline);
-    counting->books->revision = counting->revision;
-    for (size_t i = 0; is_on(counting) && i < counting->slot_count; i++) {
-        struct slot *slot = counting->slots[i];
-
-        // While the CPUs changed over one by one, the old groups held words as well as the new.
-        if (!counting->stale_count && !lease_covers_all(slot))
-            lease_end(slot);
-        percgroup_lend(counting, slot);
+        if (counted)
+            counted->is_silent = silence_is_wrong(counting, event);
     }
 }
 
-int percgroup_usable(const struct counting *counting, struct text *why)
+// The rows are emptied after the CPUs are flushed, and before the slots take their readings. So
+// the cgroups are up to date, and never ahead of the machine.
+static void read_cpus(struct percgroup *percgroup, void (*gather)(struct watch *, uint64_t))
 {
-    return cgroups_usable(counting->books->cgroups, why);
+    const struct program *program = &percgroup->watch.program;
+    struct attachment *first = percgroup->attachments, *end = first + cpu_limit(percgroup);
+
+    percgroup->read_at = percgroup->counting->round_at;
+    for (struct attachment *each = first; each < end; each++) {
+        if (each->error && percgroup_needs_slot(each->slot))
+            attach(percgroup, each->slot);
+        if (each->is_active && !each->slot->error)
+            each->slot->has_readings = attachment_flush(each, program);
+    }
+    gather(&percgroup->watch, clock_now() + SCAN_TIME);
+    for (struct attachment *each = first; each < end; each++) {
+        if (!each->is_active)
+            continue;
+        if (each->slot->has_readings)
+            attachment_copy_readings(each, program);
+        reading_for_slot(percgroup->counting, each->slot);
+    }
+    accumulate(percgroup);
+    note_silent_events(percgroup);
 }
 
-const struct roster *percgroup_roster(const struct counting *counting)
+void percgroup_read(struct percgroup *percgroup, uint64_t max_age)
 {
-    return &counting->books->cgroups->roster;
+    if (percgroup->watch.on &&
+        (!percgroup->read_at || percgroup->counting->round_at >= percgroup->read_at + max_age))
+        read_cpus(percgroup, watch_gather);
 }
 
-int percgroup_descriptor(const struct counting *counting)
+// Leaves nothing in any row, however recent the last read was.
+static void read_everything(struct percgroup *percgroup)
 {
-    return cgroups_descriptor(counting->books->cgroups);
+    reading_begin(percgroup->counting, true);
+    read_cpus(percgroup, watch_gather_all);
 }
 
-uint64_t percgroup_due(const struct counting *counting)
+static void remove_unused_layouts(struct percgroup *percgroup)
 {
-    return is_behind(counting) ? 0 : cgroups_due(counting->books->cgroups);
+    for (struct row_layout *layout; (layout = layouts_first_unused(&percgroup->layouts));) {
+        totals_forget_layout(&percgroup->watch.table, layout);
+        layouts_remove(&percgroup->layouts, layout);
+    }
 }
 
-void percgroup_work(struct counting *counting)
+static void detach_all(struct percgroup *percgroup)
 {
-    if (is_behind(counting))
-        percgroup_follow(counting, clock_now() + TURN);
-    else if (is_on(counting))
-        cgroups_work(counting->books->cgroups, clock_now() + TURN);
+    for (int cpu = 0; cpu < cpu_limit(percgroup); cpu++) {
+        attachment_stop(&percgroup->attachments[cpu], &percgroup->watch.program);
+        attachment_free(&percgroup->attachments[cpu]);
+    }
 }
 
-static void settle_for_reset(struct counting *counting)
+static void stop_watching(struct percgroup *percgroup)
 {
-    struct books *books = counting->books;
-
-    flush_all(counting);
-    // An open batch would bring an estimate of earlier time after the reset.
-    for (struct ledger *each = LIST_FIRST(&books->ledgers); each; each = LIST_NEXT(each, link))
-        each->closes = true;
-    cgroups_gather_all(books->cgroups);
-    books_post(books);
+    detach_all(percgroup);
+    remove_unused_layouts(percgroup);
+    watch_set_patterns(&percgroup->watch, NULL, 0);
+    counted_events_free(&percgroup->events);
 }
 
-void percgroup_reset(struct counting *counting, const struct wanted *resets)
+// cpu.stat can be noted beside a run's own times only when those are up to date.
+static void note_usage(struct percgroup *percgroup)
 {
-    bool settled = false;
+    struct watch *watch = &percgroup->watch;
+
+    for (struct run *run = TAILQ_FIRST(&watch->table.runs); run; run = TAILQ_NEXT(run, by_revision))
+        missed_note_usage(run, watch->mount);
+}
+
+void percgroup_stop(struct percgroup *percgroup)
+{
+    if (percgroup->watch.on && percgroup->checkpoint.path) {
+        read_everything(percgroup);
+        note_usage(percgroup);
+        checkpoint_save(&percgroup->checkpoint, &percgroup->watch);
+    }
+    stop_watching(percgroup);
+}
+
+void percgroup_close(struct percgroup *percgroup)
+{
+    checkpoint_close(&percgroup->checkpoint);
+    watch_close(&percgroup->watch);
+    free(percgroup->attachments);
+}
+
+static void follow_patterns(struct percgroup *percgroup, uint64_t deadline)
+{
+    const struct wanted *wanted = &percgroup->counting->wanted;
+    struct watch *watch = &percgroup->watch;
+    bool was_on = watch->on;
+
+    if (!wanted->cgroups) {
+        stop_watching(percgroup);
+        if (was_on)
+            checkpoint_remove(&percgroup->checkpoint);
+        return;
+    }
+    watch_set_patterns(watch, wanted->cgroups, wanted->settings.cgroup_linger);
+    if (watch->on && !was_on)
+        checkpoint_load(&percgroup->checkpoint, watch, &percgroup->events);
+    watch_work(watch, earlier(deadline, clock_now() + FIRST_SCAN_TIME));
+}
+
+static void follow_slots(struct percgroup *percgroup)
+{
+    const struct counting *counting = percgroup->counting;
+
+    for (int cpu = 0; cpu < cpu_limit(percgroup); cpu++)
+        if (!percgroup->attachments[cpu].is_active)
+            attachment_free(&percgroup->attachments[cpu]);
+    // Their columns will get another meaning, so nothing may stay behind in them.
+    if (layouts_first_unused(&percgroup->layouts))
+        read_everything(percgroup);
+    remove_unused_layouts(percgroup);
+    // While the CPUs changed over one by one, the old groups held columns as well as the new.
+    for (size_t i = 0; i < counting->slot_count; i++) {
+        struct slot *slot = counting->slots[i];
+        const struct attachment *attachment = attachment_of(percgroup, slot);
+
+        if (percgroup_needs_slot(slot) &&
+            (!attachment->is_active || (!attachment->is_whole && !counting->stale_count)))
+            attach(percgroup, slot);
+    }
+}
+
+static bool is_behind(const struct percgroup *percgroup)
+{
+    return percgroup->revision != percgroup->counting->revision || percgroup->slots_changed;
+}
+
+void percgroup_follow(struct percgroup *percgroup, uint64_t deadline)
+{
+    if (percgroup->revision != percgroup->counting->revision)
+        follow_patterns(percgroup, deadline);
+    if (percgroup->watch.on && is_behind(percgroup))
+        follow_slots(percgroup);
+    percgroup->revision = percgroup->counting->revision;
+    percgroup->slots_changed = false;
+}
+
+void percgroup_reset(struct percgroup *percgroup, const struct wanted *resets)
+{
+    bool has_read = false;
 
     for (size_t i = 0; i < resets->count; i++) {
-        struct shares *shares = resets->events[i].event->shares;
+        const struct selected_event *reset = &resets->events[i];
+        struct counted_event *event = counted_events_find(&percgroup->events, reset->event->name);
 
-        if (!shares || !cpuset_equal(&resets->events[i].cpus, &counting->machine->possible))
+        if (!event || !cpuset_equal(&reset->cpus, &percgroup->counting->machine->possible))
             continue;
-        if (!settled)
-            settle_for_reset(counting);
-        settled = true;
-        for (unsigned seat = 0; seat < counting->books->cgroups->roster.seats_used; seat++) {
-            tally_reset(&shares->by_seat[seat].tally);
-            shares->by_seat[seat].coverage = (struct coverage){0};
-        }
+        if (!has_read)
+            read_everything(percgroup);
+        has_read = true;
+        totals_reset(&percgroup->watch.table, event);
+        checkpoint_hurry(&percgroup->checkpoint);
     }
 }
 
-bool percgroup_apply_to(const struct counting *counting, struct event *event)
+void percgroup_describe(struct percgroup *percgroup, struct description *description)
 {
-    for (size_t i = 0; i < counting->slot_count; i++) {
-        const struct tally *tally = slot_find(counting->slots[i], event);
-
-        if (tally && tally->wanted && is_divisible(counting->slots[i]))
-            return true;
-    }
-    return false;
+    descriptions_add(&percgroup->watch.details.descriptions, description, &percgroup->watch.table);
+    checkpoint_hurry(&percgroup->checkpoint);
 }
 
-// Whether some CPU counts the event without charging it, so that any cgroup's value may fall short.
-static bool escapes(const struct counting *counting, struct event *event)
+uint64_t percgroup_due(const struct percgroup *percgroup)
 {
-    for (size_t i = 0; i < counting->slot_count; i++) {
-        const struct slot *slot = counting->slots[i];
-        const struct tally *tally = is_divisible(slot) ? slot_find(slot, event) : NULL;
-
-        if (tally && slot_counts(slot, tally) &&
-            !lease_covers(slot, (size_t)(tally - slot->tallies)))
-            return true;
-    }
-    return false;
+    if (is_behind(percgroup))
+        return 0;
+    return percgroup->watch.on ? earlier(watch_due(&percgroup->watch),
+                                         checkpoint_due(&percgroup->checkpoint))
+                               : NEVER;
 }
 
-bool percgroup_count(const struct counting *counting, struct event *event,
-                     const struct cgroup *cgroup, uint64_t *value)
+// A task that never leaves its CPU is charged only by a read, so a checkpoint needs one.
+static void save_checkpoint(struct percgroup *percgroup)
 {
-    struct shares *shares = event->shares;
+    struct counting *counting = percgroup->counting;
 
-    if (!shares)
-        return false;
-    if (shares->round != counting->round) {
-        shares->round = counting->round;
-        shares->has_values =
-            totals_count(counting, event, WHOLE_MACHINE, value) && !escapes(counting, event);
-    }
-    const struct share *share = &shares->by_seat[cgroup->seat];
-    *value = share->tally.total;
-    return shares->has_values && !cgroup->is_new && coverage_suffices(share->coverage) &&
-           share->waited <= (share->tally.has_run ? PATIENCE : 0);
+    reading_begin(counting, true);
+    percgroup_read(percgroup, counting->max_age);
+    if (percgroup->read_at == counting->round_at)
+        note_usage(percgroup);
+    checkpoint_save(&percgroup->checkpoint, &percgroup->watch);
 }
 
-bool percgroup_time(const struct counting *counting, const struct cgroup *cgroup, uint64_t *value)
+void percgroup_work(struct percgroup *percgroup)
 {
-    if (cgroup->is_new || LIST_EMPTY(&counting->books->ledgers))
-        return false;
-    *value = counting->books->times[cgroup->seat];
-    return true;
-}
+    uint64_t deadline = clock_now() + SCAN_TIME;
 
-bool percgroup_ended(const struct counting *counting, const struct cgroup *cgroup)
-{
-    return cgroup->ended_at && cgroup->ended_at <= counting->books->read_at;
-}
-
-// The first slot whose counters are not all charged; NULL if there is none.
-static const struct slot *first_uncovered(const struct counting *counting)
-{
-    for (size_t i = 0; is_on(counting) && i < counting->slot_count; i++)
-        if (is_to_be_lent(counting->slots[i]) && !lease_covers_all(counting->slots[i]))
-            return counting->slots[i];
-    return NULL;
-}
-
-bool percgroup_degraded(const struct counting *counting)
-{
-    return cgroups_lack_some(counting->books->cgroups) || first_uncovered(counting);
-}
-
-void percgroup_report(const struct counting *counting, const char *separator, struct text *out)
-{
-    const struct slot *slot = first_uncovered(counting);
-    struct text why = {0};
-
-    // --check follows nothing.
-    if (counting->wanted.cgroups && is_behind(counting) && percgroup_usable(counting, &why)) {
-        text_separate(out, separator);
-        text_add(out, "%s", text_string(&why));
-    }
-    text_free(&why);
-    cgroups_faults(counting->books->cgroups, separator, out);
-    if (!slot)
+    percgroup_follow(percgroup, deadline);
+    if (!percgroup->watch.on)
         return;
-    text_separate(out, separator);
-    for (size_t i = 0; i < counting->wanted.count; i++)
-        if (escapes(counting, counting->wanted.events[i].event))
-            text_add(out, "%s ", counting->wanted.events[i].event->name);
-    if (slot->lease_error && slot->lease_error != -E2BIG)
-        text_add(out, "cannot be counted per cgroup: BPF cannot read the counters of cpu%d: %s",
-                 slot->cpu, strerror(-slot->lease_error));
-    else
-        text_add(out,
-                 "cannot be counted per cgroup: a cgroup has room for %d counters, less 2 for "
-                 "each group in rotation; disable some events",
-                 WORDS - 1);
+    watch_work(&percgroup->watch, deadline);
+    checkpoint_note_table(&percgroup->checkpoint, &percgroup->watch.table);
+    if (checkpoint_due(&percgroup->checkpoint) <= clock_now())
+        save_checkpoint(percgroup);
 }

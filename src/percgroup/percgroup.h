@@ -1,44 +1,50 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Counting per cgroup: following the patterns, lending the slots' counters, and the values.
+// Counting per cgroup. It attaches each CPU's counters to BPF as they are opened, and keeps the
+// totals of the runs and cgroups that cgroups/watch.h finds. percgroup/values.h has the results.
 #pragma once
 
+#include "cgroups/watch.h"
 #include "counting/counting.h"
+#include "percgroup/attach.h"
+#include "percgroup/checkpoint.h"
 
-struct cgroup;
-struct roster;
+struct percgroup {
+    struct counting *counting;
+    struct watch watch;
+    struct counted_events events;
+    struct layouts layouts;
+    struct attachment *attachments; // by CPU
+    struct checkpoint checkpoint;
 
-void percgroup_open(struct counting *counting);
+    unsigned revision;  // of what is wanted, as far as it has been followed
+    bool slots_changed; // whether one has been opened or closed since then
+    uint64_t read_at;   // by clock_now: when the CPUs were last read for the cgroups
+};
+
 // Loads the BPF program, which takes root. Without it no cgroup is counted.
-void percgroup_load(struct counting *counting, unsigned cgroup_limit);
-// Before the slots are destroyed.
-void percgroup_close(struct counting *counting);
-// Fails, with the cause, where no cgroup could be counted.
-int percgroup_usable(const struct counting *counting, struct text *why);
-// Follows the wanted patterns if they may have changed, and lends what is not lent yet.
-void percgroup_follow(struct counting *counting, uint64_t deadline);
-// Lends a slot's counters, if cgroups are being counted and it is one of a CPU's own.
-void percgroup_lend(struct counting *counting, struct slot *slot);
-// Zeroes the cgroups' totals of those wishes that name every CPU.
-void percgroup_reset(struct counting *counting, const struct wanted *resets);
+void percgroup_open(struct percgroup *percgroup, struct counting *counting, unsigned cgroup_limit);
+// Writes the last checkpoint. Call it before the counters are closed.
+void percgroup_stop(struct percgroup *percgroup);
+// Waits until that is on the disk.
+void percgroup_close(struct percgroup *percgroup);
 
-// For the loop: percgroup_work has something to do when the descriptor is readable, or at that
-// time.
-int percgroup_descriptor(const struct counting *counting);
-uint64_t percgroup_due(const struct counting *counting);
-// Call at every turn, before any request. Cgroups come and go only here and in percgroup_follow.
-void percgroup_work(struct counting *counting);
+// Call after a change. Follows the wanted patterns, and frees the columns of closed groups.
+void percgroup_follow(struct percgroup *percgroup, uint64_t deadline);
+// Zeroes the cgroups' totals of those events that are named for every CPU.
+void percgroup_reset(struct percgroup *percgroup, const struct wanted *resets);
+// Takes the description.
+void percgroup_describe(struct percgroup *percgroup, struct description *description);
 
-const struct roster *percgroup_roster(const struct counting *counting);
-// Whether the event is wanted on counters that can be divided among cgroups.
-bool percgroup_apply_to(const struct counting *counting, struct event *event);
-// These three read nothing; see reading_for_cgroups. The first two return false for no value.
-bool percgroup_count(const struct counting *counting, struct event *event,
-                     const struct cgroup *cgroup, uint64_t *value);
-bool percgroup_time(const struct counting *counting, const struct cgroup *cgroup, uint64_t *value);
-// Only once its values are final.
-bool percgroup_ended(const struct counting *counting, const struct cgroup *cgroup);
+// Reads every CPU and brings the totals up to that, unless it was done less than `max_age` ago. To
+// share its interrupts with the CPUs' own values, it must come first in a round of reading.
+// Cgroups may come and go in it.
+void percgroup_read(struct percgroup *percgroup, uint64_t max_age);
 
-// Whether percgroup_report has anything to say.
-bool percgroup_degraded(const struct counting *counting);
-// Adds, each after `separator`, the reasons why a cgroup or one of its events is not counted.
-void percgroup_report(const struct counting *counting, const char *separator, struct text *out);
+// percgroup_work has something to do at this time, or when a descriptor of the watch or of the
+// checkpoint is readable.
+uint64_t percgroup_due(const struct percgroup *percgroup);
+// Call in every pass of the loop, before any request.
+void percgroup_work(struct percgroup *percgroup);
+
+// Whether the slot is open, and counts for the tasks on its CPU, as an uncore PMU does not.
+bool percgroup_needs_slot(const struct slot *slot);

@@ -24,7 +24,6 @@ static void destroy(struct event *event)
         definition_free(event->supports[i].definition);
     native_free(&event->native);
     free(event->supports);
-    free(event->shares);
     free(event);
 }
 

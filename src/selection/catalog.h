@@ -38,7 +38,6 @@ struct event {
     struct support *supports;
     size_t support_count, pmus_seen;
     struct event_times times;
-    struct shares *shares; // its totals by cgroup, in one block; NULL if it has none
 };
 
 struct catalog {

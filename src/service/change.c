@@ -10,7 +10,6 @@
 #include "base/clock.h"
 #include "base/word.h"
 #include "cgroups/patterns.h"
-#include "percgroup/percgroup.h"
 #include "selection/resolve.h"
 #include "service/limits.h"
 
@@ -47,6 +46,7 @@ void change_end(struct change *change)
     wanted_free(&change->draft);
     wanted_free(&change->disabled);
     wanted_free(&change->resets);
+    descriptions_free(&change->descriptions);
     text_free(&change->blamed_item);
     catalog_prune(&change->counting->catalog);
     probe_release(&change->counting->probe);
@@ -277,12 +277,22 @@ int change_cgroups(struct change *change, const char *patterns, struct text *why
     int error = patterns_clean(patterns, &clean, why);
 
     if (!error && clean.length)
-        error = percgroup_usable(change->counting, why);
+        error = watch_usable(&change->percgroup->watch, why);
     change->edits = true;
     wanted_set_cgroups(&change->draft, clean.bytes);
     if (!counted_guests && wanted_counts_guests(&change->draft))
         blame_setting(change, KEY_CGROUPS, "machines, which counts inside guests too");
     text_free(&clean);
+    return error;
+}
+
+int change_describe(struct change *change, const char *typed, struct text *why)
+{
+    struct description description;
+    int error = description_parse(&description, typed, why);
+
+    if (!error)
+        descriptions_keep(&change->descriptions, &description);
     return error;
 }
 
@@ -421,6 +431,14 @@ static int validate_and_apply(struct change *change, struct text *why)
     return error;
 }
 
+static void commit_to_cgroups(struct change *change)
+{
+    percgroup_follow(change->percgroup, change->deadline);
+    percgroup_reset(change->percgroup, &change->resets);
+    for (size_t i = 0; i < change->descriptions.count; i++)
+        percgroup_describe(change->percgroup, &change->descriptions.list[i]);
+}
+
 int change_commit(struct change *change, struct text *why)
 {
     assert(change->edits || !change->blamed_item.length);
@@ -428,6 +446,8 @@ int change_commit(struct change *change, struct text *why)
 
     if (!error)
         counting_reset(change->counting, &change->resets);
+    if (!error && change->percgroup)
+        commit_to_cgroups(change);
     change_end(change);
     return error;
 }

@@ -5,7 +5,7 @@
 // Every function that can fail adds the item and the cause to `why`.
 #pragma once
 
-#include "counting/counting.h"
+#include "percgroup/percgroup.h"
 #include "selection/syntax.h"
 
 // Who waits for the change. It sets how long that may take, as pmcd drops an agent after 5 s.
@@ -17,12 +17,14 @@ enum change_kind {
 
 struct change {
     struct counting *counting;
+    struct percgroup *percgroup; // set only for a client's store
     enum change_kind kind;
     uint64_t deadline; // by clock_now. What is not done by then is left for later, or refused
 
     struct wanted draft;
     struct wanted disabled;  // only its wishes: what the change has named to disable
     struct wanted resets;    // only its wishes: the totals to zero
+    struct descriptions descriptions; // for papi.control.describe
     struct text blamed_item; // the last item that asks more of the machine; empty if none does
     bool edits;              // whether it is more than a reset
     bool reloads;            // whether it asks for papi.conf to be read again
@@ -48,6 +50,7 @@ int change_multiplex(struct change *change, const char *value, struct text *why)
 int change_domain(struct change *change, const char *value, struct text *why);
 int change_guests(struct change *change, const char *value, struct text *why);
 int change_cgroups(struct change *change, const char *patterns, struct text *why);
+int change_describe(struct change *change, const char *typed, struct text *why);
 int change_pause(struct change *change, const char *value, struct text *why);
 int change_reload(struct change *change, const char *value, struct text *why);
 

@@ -11,7 +11,6 @@
 #include "engine/trial.h"
 #include "host/privilege.h"
 #include "host/sighup.h"
-#include "percgroup/percgroup.h"
 #include "presets/libpapi.h"
 #include "service/restore.h"
 
@@ -34,7 +33,7 @@ int service_open(struct service *service, const char *config_path, struct text *
     privilege_raise_descriptor_limit();
     libpapi_open();
     counting_open(&service->counting, &service->machine, config->settings.engine);
-    percgroup_load(&service->counting, service->cgroup_limit);
+    percgroup_open(&service->percgroup, &service->counting, service->cgroup_limit);
     service->counting.unwatched = service->hotplug.fd < 0;
     return 0;
 }
@@ -83,6 +82,8 @@ void service_restore(struct service *service, const char *state_path)
     struct state state;
 
     persist_open(&service->persist, state_path, service->peer, &service->counting, &state);
+    if (state_path)
+        checkpoint_open(&service->percgroup.checkpoint, state_path);
     change_begin(&change, &service->counting, state_path ? CHANGE_UNASKED : CHANGE_DRY_RUN);
     follow_files(service, &change, &state, restore_pause(&state));
     state_free(&state);
@@ -116,21 +117,30 @@ static void reload(struct service *service, enum change_kind kind)
 void service_close(struct service *service)
 {
     // The counters are freed first, since a slow disk can hold up the rest.
+    percgroup_stop(&service->percgroup);
     counting_close(&service->counting);
+    percgroup_close(&service->percgroup);
     persist_close(&service->persist);
     machine_free(&service->machine);
     hotplug_close(&service->hotplug);
     papiconf_close(&service->papiconf);
 }
 
+void service_begin_store(struct service *service, struct change *change)
+{
+    change_begin(change, &service->counting, CHANGE_STORE);
+    change->percgroup = &service->percgroup;
+}
+
 static int commit_reload(struct service *service, struct change *change, struct text *why)
 {
-    bool alone = !change->edits && !change->resets.count;
+    bool alone = !change->edits && !change->resets.count && !change->descriptions.count;
 
     change_end(change);
     if (!alone)
         return text_fail(why, -EINVAL, "reload replaces what is wanted, so store it by itself");
     reload(service, CHANGE_STORE);
+    percgroup_follow(&service->percgroup, counting_deadline(&service->counting));
     return 0;
 }
 
@@ -163,15 +173,15 @@ static int milliseconds_until(uint64_t due)
 int service_watch(const struct service *service, struct pollfd sources[SERVICE_SOURCES])
 {
     uint64_t work = counting_due(&service->counting);
-    uint64_t cgroups = percgroup_due(&service->counting);
+    uint64_t cgroups = percgroup_due(&service->percgroup);
     uint64_t retry = skipped_due(&service->retries, &service->counting);
 
     sources[SOURCE_HOTPLUG] = (struct pollfd){service->hotplug.fd, POLLIN, 0};
     sources[SOURCE_SIGHUP] = (struct pollfd){service->sighup, POLLIN, 0};
     sources[SOURCE_SAVE] = (struct pollfd){persist_descriptor(&service->persist), POLLIN, 0};
-    sources[SOURCE_CGROUPS] = (struct pollfd){percgroup_descriptor(&service->counting), POLLIN, 0};
-    work = work < cgroups ? work : cgroups;
-    return milliseconds_until(work < retry ? work : retry);
+    sources[SOURCE_CGROUPS] = (struct pollfd){watch_descriptor(&service->percgroup.watch), POLLIN, 0};
+    sources[SOURCE_CHECKPOINT] = (struct pollfd){checkpoint_descriptor(&service->percgroup.checkpoint), POLLIN, 0};
+    return milliseconds_until(earlier(work, earlier(cgroups, retry)));
 }
 
 static void follow_machine(struct service *service, bool news)
@@ -193,12 +203,14 @@ void service_work(struct service *service, const struct pollfd sources[SERVICE_S
 
     if (sources[SOURCE_SAVE].revents)
         persist_collect(&service->persist);
+    if (sources[SOURCE_CHECKPOINT].revents)
+        checkpoint_collect(&service->percgroup.checkpoint);
     if (sources[SOURCE_SIGHUP].revents)
         service->reload_due |= sighup_take();
     follow_machine(service, sources[SOURCE_HOTPLUG].revents);
     if (counting_due(counting) != NEVER)
         counting_work(counting);
-    percgroup_work(counting);
+    percgroup_work(&service->percgroup);
     // Or the pause would come back at a start with the clock set behind.
     if (was_paused && !counting->wanted.pause.seconds)
         persist_save(&service->persist, counting, 0);

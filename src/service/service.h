@@ -10,7 +10,7 @@
 #include "service/skipped.h"
 
 // The descriptors that the service waits on.
-enum service_source { SOURCE_HOTPLUG, SOURCE_SIGHUP, SOURCE_SAVE, SOURCE_CGROUPS, SERVICE_SOURCES };
+enum service_source { SOURCE_HOTPLUG, SOURCE_SIGHUP, SOURCE_SAVE, SOURCE_CGROUPS, SOURCE_CHECKPOINT, SERVICE_SOURCES };
 
 struct service {
     struct papiconf papiconf;
@@ -18,6 +18,7 @@ struct service {
     struct machine machine;
     struct hotplug hotplug;
     struct counting counting;
+    struct percgroup percgroup;
     struct persist persist;
     struct skipped_schedule retries;
 
@@ -35,10 +36,12 @@ void service_attach(struct service *service, int peer);
 void service_restore(struct service *service, const char *state_path);
 void service_close(struct service *service);
 
+// Begins the change that a client's store makes.
+void service_begin_store(struct service *service, struct change *change);
 // Commits a store and saves the result.
 int service_commit(struct service *service, struct change *change, struct text *why);
 
-// A turn of the loop is: service_watch, poll, service_work, a request if any, service_tidy.
+// A pass of the loop is: service_watch, poll, service_work, a request if any, service_tidy.
 // Returns how long poll may wait, in milliseconds; -1 for ever.
 int service_watch(const struct service *service, struct pollfd sources[SERVICE_SOURCES]);
 // Does what an answer must not go without: follows the machine, and opens counters.

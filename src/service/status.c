@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "counting/health.h"
 #include "engine/errors.h"
-#include "percgroup/percgroup.h"
+#include "percgroup/values.h"
 #include "service/findings.h"
 
 enum status_state status_state(struct service *service)
@@ -15,7 +15,7 @@ enum status_state status_state(struct service *service)
     if (service->counting.wanted.pause.seconds)
         return STATE_PAUSED;
     if (findings_degraded(service) || health_degraded(&service->counting) ||
-        percgroup_degraded(&service->counting))
+        percgroup_degraded(&service->percgroup))
         return STATE_DEGRADED;
     return service->counting.wanted.count ? STATE_RUNNING : STATE_STOPPED;
 }
@@ -89,6 +89,7 @@ void status_limits(struct service *service, const char *separator, struct text *
                  strerror(-service->hotplug.error));
     }
     health_report_doubts(&service->counting, separator, out);
+    percgroup_notes(&service->percgroup, separator, out);
     findings_notes(service, separator, out);
 }
 
@@ -96,5 +97,5 @@ void status_faults(struct service *service, const char *separator, struct text *
 {
     findings_faults(service, separator, out);
     health_report(&service->counting, separator, out);
-    percgroup_report(&service->counting, separator, out);
+    percgroup_faults(&service->percgroup, separator, out);
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Stands in for loader.c in a build that lacks what the BPF program takes. Loading fails, and so
-// nothing else is ever called.
+// Stands in for loader.c in a build that lacks the tools for BPF. Loading fails, and so nothing
+// else is ever called.
 #include <errno.h>
 
 #include "cgroups/program.h"
@@ -22,7 +22,7 @@ void program_unload(struct program *program)
 {
 }
 
-int program_attach(struct program *program, uint64_t root)
+int program_attach(struct program *program, uint64_t root_id)
 {
     return -ENOSYS;
 }
@@ -31,9 +31,13 @@ void program_detach(struct program *program)
 {
 }
 
-int program_run(const struct program *program, int cpu, enum command command, unsigned argument)
+int program_run(const struct program *program, int cpu, enum bpf_command command, unsigned argument)
 {
     return -ENOSYS;
+}
+
+void program_read_removals(struct program *program, removal_handler *handler, void *context)
+{
 }
 
 int program_put(const struct program *program, enum map map, const void *key, const void *value)

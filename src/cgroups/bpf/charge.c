@@ -1,173 +1,475 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The BPF program. When a task leaves a CPU, it charges what that CPU's counters have gained to
-// the task's cgroup. It reads no structure of the kernel's, and so needs none of the kernel's BTF.
+// The BPF programs, which divide each CPU's counts among the cgroups that run on it.
 //
-// Functions that are not static are verified once, apart from their callers. Inlined, they take
-// Linux 6.1's verifier 600,000 steps at every start of the agent.
+// Each CPU remembers the row of the cgroup that is running. When a task with another row takes
+// over, the counters are read, and what they have gained is added to the remembered row. A switch
+// between two tasks of one row reads no counter.
+//
+// To see the next task's cgroup takes the offsets of some kernel structures, which the agent finds
+// in the kernel's BTF. Without them a cgroup is known only once its task runs, and so the counters
+// are read at every switch.
+//
+// A function that is not static is verified once, apart from its callers. With all of them inlined,
+// Linux 6.1's verifier would take 600,000 steps.
 #include <linux/bpf.h>
 
 #include <bpf/bpf_helpers.h>
 
 #include "charge.h"
 
-// How far below the real root that of a cgroup namespace may lie.
+// How far below the real root the root of a cgroup namespace may lie.
 enum { ROOT_LEVEL_MAX = 16 };
+// How often a timer charges missed time, in nanoseconds. Nobody flushes a CPU without counters.
+enum { MISSED_TIME_STEP = 1000000 };
 
-// NOLINTBEGIN: libbpf's way to declare maps. Sizes that are missing are set when it is loaded.
+// Stands for the idle task, whose time belongs to no cgroup.
+#define IDLE_ID (~0ULL)
+
+// NOLINTBEGIN: libbpf's way to declare maps. The agent sets the missing sizes when it loads them.
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __type(key, __u64);
-    __type(value, struct tag);
-} tags SEC(".maps");
+    __type(value, struct cgroup_entry);
+} entries SEC(".maps");
 
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
     __uint(map_flags, BPF_F_MMAPABLE);
     __type(key, __u32);
-    __type(value, struct row);
+    __type(value, struct bpf_row);
 } rows SEC(".maps");
 
 struct {
     __uint(type, BPF_MAP_TYPE_QUEUE);
-    __uint(max_entries, SPARES);
+    __uint(max_entries, PROVISIONAL_ROWS);
     __uint(value_size, sizeof(__u32));
-} spares SEC(".maps");
+} free_rows SEC(".maps");
 
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
     __uint(map_flags, BPF_F_MMAPABLE);
     __type(key, __u32);
-    __type(value, struct panel);
-} panels SEC(".maps");
+    __type(value, struct bpf_cpu);
+} cpus SEC(".maps");
 
-// The counter of tap T on CPU C is at C * TAPS + T.
+// Counter N of CPU C is at C * COUNTERS_MAX + N.
 struct {
     __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
     __uint(key_size, sizeof(__u32));
     __uint(value_size, sizeof(__u32));
 } counters SEC(".maps");
 
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __type(key, __u64);
+    __type(value, struct cgroup_creation);
+} creations SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+    __uint(max_entries, 256 * 1024);
+} removals SEC(".maps");
+
 const char licence[] SEC("license") = "GPL";
+
+// Kernel lockdown can forbid reading kernel memory. The verifier then skips the code that does.
+const volatile int may_read_kernel = 1;
 // NOLINTEND
 
-// The id of the cgroup that the agent sees as /.
-__u64 root;
+struct bpf_globals globals;
+// Too large for the stack. The kernel holds one global lock across the cgroup tracepoints.
+struct cgroup_removal removal;
 
-// Gives a spare row to a cgroup that the agent has not seen yet, so that a job has its counts from
-// its first instruction. The agent finds out later whose they are.
-static __always_inline __u32 claim_spare(__u64 id, int root_level, __u32 otherwise)
+// Reading the kernel's structures.
+
+static __always_inline int has_offsets(void)
 {
-    struct tag tag = {.leads_on = 1};
-
-    if (bpf_map_pop_elem(&spares, &tag.row))
-        return otherwise;
-    struct row *row = bpf_map_lookup_elem(&rows, &tag.row);
-    if (!row)
-        return otherwise;
-    for (int depth = 0; depth <= DEPTH_MAX; depth++)
-        row->lineage[depth] = bpf_get_current_ancestor_cgroup_id(root_level + depth);
-    row->claimant = id;
-    // If another CPU or the agent was quicker, the row serves for this once.
-    bpf_map_update_elem(&tags, &id, &tag, BPF_NOEXIST);
-    return tag.row;
+    return may_read_kernel && globals.offsets.task_cgroups;
 }
 
-// Walks from the root towards the current cgroup, for as long as something below may be wanted.
-static __always_inline __u32 descend(int root_level)
+// NOLINTBEGIN(performance-no-int-to-ptr): these are addresses in the kernel
+static __always_inline __u64 read_u64(__u64 address)
+{
+    __u64 value;
+
+    bpf_probe_read_kernel(&value, sizeof value, (const void *)address);
+    return value;
+}
+
+static __always_inline __u32 read_u32(__u64 address)
+{
+    __u32 value;
+
+    bpf_probe_read_kernel(&value, sizeof value, (const void *)address);
+    return value;
+}
+
+static __always_inline long read_path(char *path, __u64 address)
+{
+    return bpf_probe_read_kernel_str(path, PATH_BYTES, (const void *)address);
+}
+// NOLINTEND(performance-no-int-to-ptr)
+
+// The address of the task's cgroup; 0 for the idle task.
+static __always_inline __u64 cgroup_of(__u64 task)
+{
+    if (!read_u32(task + globals.offsets.task_pid))
+        return 0;
+    return read_u64(read_u64(task + globals.offsets.task_cgroups) + globals.offsets.css_set_cgroup);
+}
+
+static __always_inline __u64 id_of(__u64 cgroup)
+{
+    return read_u64(read_u64(cgroup + globals.offsets.cgroup_node) + globals.offsets.node_id);
+}
+
+static __always_inline __u64 current_id(void)
+{
+    return bpf_get_current_pid_tgid() ? bpf_get_current_cgroup_id() : IDLE_ID;
+}
+
+// Here and below, a cgroup's address of 0 means the running task's cgroup. Returns 0 for a level
+// below the cgroup's own.
+__noinline __u64 ancestor_id(__u64 cgroup, __u32 level)
+{
+    if (!may_read_kernel || !cgroup)
+        return bpf_get_current_ancestor_cgroup_id((int)level);
+    if (level > read_u32(cgroup + globals.offsets.cgroup_level))
+        return 0;
+    return id_of(read_u64(cgroup + globals.offsets.cgroup_ancestors + level * sizeof(__u64)));
+}
+
+// The level of the agent's root among the cgroup's ancestors; ROOT_LEVEL_MAX if it is not there.
+__noinline __u32 root_level_of(__u64 cgroup)
+{
+    __u32 level = 0;
+
+    while (level < ROOT_LEVEL_MAX && ancestor_id(cgroup, level) != globals.root_id)
+        level++;
+    return level;
+}
+
+// Finding a cgroup's row.
+
+__noinline int note_lost_counts(__u64 cgroup, __u32 root_level)
+{
+    for (__u32 depth = 1; depth <= DEPTH_MAX; depth++) {
+        __u64 id = ancestor_id(cgroup, root_level + depth);
+        struct cgroup_creation *creation = bpf_map_lookup_elem(&creations, &id);
+
+        if (creation)
+            creation->lost_counts = 1;
+    }
+    return 0;
+}
+
+// Gives a row to a cgroup that the agent has not seen yet, so that a job is counted from its first
+// instruction. The agent finds out later whose counts they are. Returns ROW_NONE if none is free.
+__noinline __u32 take_provisional_row(__u64 cgroup, __u32 root_level, __u64 id)
+{
+    struct cgroup_entry entry = {.has_wanted_children = 1};
+
+    if (bpf_map_pop_elem(&free_rows, &entry.row)) {
+        note_lost_counts(cgroup, root_level);
+        return ROW_NONE;
+    }
+    struct bpf_row *row = bpf_map_lookup_elem(&rows, &entry.row);
+    if (!row)
+        return ROW_NONE;
+    for (__u32 depth = 0; depth <= DEPTH_MAX; depth++)
+        row->ancestors[depth] = ancestor_id(cgroup, root_level + depth);
+    row->cgroup_id = id;
+    __sync_fetch_and_add(&globals.rows_taken, 1);
+    // If another CPU or the agent was quicker, only this CPU uses the row.
+    bpf_map_update_elem(&entries, &id, &entry, BPF_NOEXIST);
+    return entry.row;
+}
+
+// Walks from the root towards the cgroup, for as long as a pattern may match further down.
+static __always_inline __u32 find_row_from_root(__u64 cgroup, __u32 root_level)
 {
     __u32 row = ROW_NONE;
     __u64 unknown = 0;
 
-    for (int depth = 0; depth <= DEPTH_MAX; depth++) {
-        __u64 id = bpf_get_current_ancestor_cgroup_id(root_level + depth);
+    for (__u32 depth = 0; depth <= DEPTH_MAX; depth++) {
+        __u64 id = ancestor_id(cgroup, root_level + depth);
 
         if (!id)
             break;
-        const struct tag *tag = bpf_map_lookup_elem(&tags, &id);
-        unknown = tag ? 0 : id;
-        if (tag && tag->row)
-            row = tag->row;
-        if (tag && !tag->leads_on)
+        const struct cgroup_entry *entry = bpf_map_lookup_elem(&entries, &id);
+        unknown = entry ? 0 : id;
+        if (entry && entry->row)
+            row = entry->row;
+        if (entry && !entry->has_wanted_children)
             break;
     }
-    return unknown ? claim_spare(unknown, root_level, row) : row;
+    __u32 provisional = unknown ? take_provisional_row(cgroup, root_level, unknown) : ROW_NONE;
+    return provisional ? provisional : row;
 }
 
 // Only one row is charged, however many levels are watched. The agent adds it to the ancestors.
-__noinline __u32 current_row(void)
+__noinline __u32 find_row(__u64 cgroup, __u64 id)
 {
-    __u64 id = bpf_get_current_cgroup_id();
-    const struct tag *tag = bpf_map_lookup_elem(&tags, &id);
-    __u32 row = tag ? tag->row : ROW_NONE;
+    if (id == IDLE_ID)
+        return ROW_NONE;
+    const struct cgroup_entry *entry = bpf_map_lookup_elem(&entries, &id);
+    __u32 row = entry ? entry->row : ROW_NONE;
 
-    if (!row && id != root) {
-        int level = 0;
-
-        while (level < ROOT_LEVEL_MAX && bpf_get_current_ancestor_cgroup_id(level) != root)
-            level++;
-        if (level < ROOT_LEVEL_MAX)
-            row = descend(level);
-    }
-    return row;
+    if (row || id == globals.root_id)
+        return row;
+    __u32 root_level = root_level_of(cgroup);
+    return root_level < ROOT_LEVEL_MAX ? find_row_from_root(cgroup, root_level) : ROW_NONE;
 }
 
-static __always_inline struct row *row_at(__u32 index)
+// Charging a row.
+
+static __always_inline struct bpf_cpu *cpu_at(__u32 number)
+{
+    return bpf_map_lookup_elem(&cpus, &number);
+}
+
+static __always_inline struct bpf_row *row_at(__u32 index)
 {
     return index == ROW_NONE ? NULL : bpf_map_lookup_elem(&rows, &index);
 }
 
-// A figure that steps back gives nothing rather than centuries.
-static __always_inline void add(struct row *row, __u64 word, __u64 step)
+// A figure that steps back adds nothing, rather than centuries.
+static __always_inline void add(struct bpf_row *row, __u64 column, __u64 delta)
 {
-    barrier_var(word); // or the verifier may not see that what is checked is what is used
-    if (row && word < WORDS && (__s64)step > 0)
-        __sync_fetch_and_add(&row->words[word], step);
+    barrier_var(column); // or the verifier may not see that what is checked is what is used
+    if (column < COLUMNS && (__s64)delta > 0)
+        __sync_fetch_and_add(&row->columns[column], delta);
 }
 
-// The reading is noted before the row gains. So the agent, which takes the rows first and the
-// readings second, never has more for the cgroups than for the machine.
-__noinline int read_tap(__u32 cpu, __u64 index, __u32 row_index)
+// Only this CPU sets its bit, so an addition does what the oldest BPF has no atomic OR for.
+static __always_inline void note_cpu(struct bpf_row *row, __u32 number)
 {
-    struct panel *panel = bpf_map_lookup_elem(&panels, &cpu);
+    __u64 *bits = &row->cpus[number % CPU_BITS / 64], bit = 1ULL << number % 64;
+
+    if (!(*bits & bit))
+        __sync_fetch_and_add(bits, bit);
+}
+
+// The reading is saved before the row grows. The agent takes the rows first and the readings
+// second, and so never has more for the cgroups than for the machine. Returns 0 on success.
+__noinline int charge_counter(__u32 number, __u64 index, __u32 row_index, __u64 elapsed)
+{
+    struct bpf_cpu *cpu = cpu_at(number);
     struct bpf_perf_event_value now;
 
-    if (!panel || index >= TAPS ||
-        bpf_perf_event_read_value(&counters, (__u64)cpu * TAPS + index, &now, sizeof now))
+    if (!cpu || index >= COUNTERS_MAX ||
+        bpf_perf_event_read_value(&counters, (__u64)number * COUNTERS_MAX + index, &now,
+                                  sizeof now))
         return 1;
-    struct row *row = row_at(row_index);
-    struct tap *tap = &panel->taps[index];
-    __u64 count = now.counter - tap->count, enabled = now.enabled - tap->enabled,
-          running = now.running - tap->running;
-    tap->count = now.counter;
-    tap->enabled = now.enabled;
-    tap->running = now.running;
-    add(row, tap->count_word, count);
-    add(row, tap->enabled_word, enabled);
-    add(row, tap->running_word, running);
+    struct bpf_row *row = row_at(row_index);
+    struct bpf_counter *counter = &cpu->counters[index];
+    __u64 count = now.counter - counter->count, enabled = now.enabled - counter->enabled,
+          running = now.running - counter->running;
+    counter->count = now.counter;
+    counter->enabled = now.enabled;
+    counter->running = now.running;
+    // A counter's time stands still once its CPU has been offline.
+    if (!row || !enabled)
+        return 0;
+    if (counter->running_column != COLUMN_NONE)
+        note_cpu(row, number);
+    add(row, counter->count_column, count);
+    add(row, counter->time_column, elapsed);
+    add(row, counter->running_column, running);
     return 0;
 }
 
-// Returns 0 if every counter could be read. Nothing can come between this and another run on the
-// same CPU, so the agent changes a live panel only through it.
-SEC("raw_tp/sched_switch")
-int charge(const struct bpf_raw_tracepoint_args *context)
+// Reads the CPU's first `count` counters, and charges the remembered row for all that has happened
+// since the last charge. Returns 0 if every counter could be read.
+__noinline int charge(__u32 number, __u32 count)
 {
-    __u64 command = context->args[0];
-    __u32 cpu = bpf_get_smp_processor_id(), key = cpu;
-    struct panel *panel = bpf_map_lookup_elem(&panels, &key);
-
-    if (!panel || (!panel->charged && command != COMMAND_START))
-        return 1;
-    __u32 row = command == COMMAND_START ? ROW_NONE : current_row();
-    __u32 count = command < COMMAND_FLUSH ? panel->charged : panel->read;
-    __u64 before = panel->taps[0].enabled;
+    struct bpf_cpu *cpu = cpu_at(number);
     int failed = 0;
 
-    for (__u32 i = 0; i < TAPS && i < count; i++)
-        failed |= read_tap(cpu, i, row);
+    if (!cpu)
+        return 1;
+    __u64 now = bpf_ktime_get_ns(), elapsed = cpu->since ? now - cpu->since : 0;
+    cpu->since = now;
+    for (__u32 i = 0; i < COUNTERS_MAX && i < count; i++)
+        failed |= charge_counter(number, i, cpu->charged ? cpu->row : ROW_NONE, elapsed);
+
+    struct bpf_row *row = row_at(cpu->row);
+    if (!row)
+        return failed;
+    __u32 uid = (__u32)bpf_get_current_uid_gid();
+    if (uid && !row->uid && current_id() == cpu->cgroup_id)
+        row->uid = uid;
     // Last, because the agent passes over a row that has no time.
-    add(row_at(row), WORD_TIME, panel->taps[0].enabled - before);
-    if (command > COMMAND_FLUSH)
-        panel->charged = command == COMMAND_START ? (__u32)context->args[1] : 0;
-    return failed != 0;
+    add(row, cpu->charged ? COLUMN_TIME : COLUMN_MISSED, elapsed);
+    return failed;
+}
+
+// Makes the cgroup the one that runs from now on. If its row is another, the old row is charged.
+static __always_inline void enter(struct bpf_cpu *cpu, __u64 cgroup, __u64 id)
+{
+    cpu->revision = globals.revision;
+    __u32 row = find_row(cgroup, id);
+
+    // A cgroup that was not known has been running since the last charge.
+    if (cpu->cgroup_id && row != cpu->row)
+        charge(bpf_get_smp_processor_id(), cpu->charged);
+    cpu->row = row;
+    cpu->cgroup_id = id;
+}
+
+// Notices that the running task has been moved, or that its cgroup has been given another row.
+static __always_inline void follow_running_task(struct bpf_cpu *cpu)
+{
+    __u64 id = current_id();
+
+    if (id == cpu->cgroup_id && cpu->revision == globals.revision)
+        return;
+    enter(cpu, 0, id);
+    cpu->cgroup_address = has_offsets() ? cgroup_of(bpf_get_current_task()) : 0;
+}
+
+// NULL if this program has interrupted another. The caller clears `busy`.
+static __always_inline struct bpf_cpu *claim_this_cpu(void)
+{
+    struct bpf_cpu *cpu = cpu_at(bpf_get_smp_processor_id());
+
+    if (!cpu || cpu->busy)
+        return NULL;
+    *(volatile __u32 *)&cpu->busy = 1;
+    return cpu;
+}
+
+// Interrupts are off here, so no other program can run on this CPU meanwhile.
+SEC("raw_tp/sched_switch")
+int on_switch(const struct bpf_raw_tracepoint_args *context)
+{
+    __u32 number = bpf_get_smp_processor_id();
+    struct bpf_cpu *cpu = cpu_at(number);
+
+    if (!cpu)
+        return 0;
+    if (!has_offsets()) {
+        follow_running_task(cpu);
+        charge(number, cpu->charged);
+        cpu->cgroup_id = 0;
+        cpu->row = ROW_NONE;
+        return 0;
+    }
+    if (!cpu->cgroup_id)
+        follow_running_task(cpu);
+    __u64 next = cgroup_of(context->args[2]);
+    if (next != cpu->cgroup_address || cpu->revision != globals.revision) {
+        enter(cpu, next, next ? id_of(next) : IDLE_ID);
+        cpu->cgroup_address = next;
+    }
+    return 0;
+}
+
+// The scheduler's tick is one of these timers. So a task that another process moves while it runs
+// is charged to its new cgroup from the next tick on.
+SEC("raw_tp/hrtimer_expire_entry")
+int on_timer(__attribute__((unused)) const struct bpf_raw_tracepoint_args *context)
+{
+    struct bpf_cpu *cpu = claim_this_cpu();
+
+    if (!cpu)
+        return 0;
+    follow_running_task(cpu);
+    if (!cpu->charged && cpu->row && bpf_ktime_get_ns() - cpu->since >= MISSED_TIME_STEP)
+        charge(bpf_get_smp_processor_id(), 0);
+    cpu->busy = 0;
+    return 0;
+}
+
+// This runs on the CPU of the process that makes the move, so a task's own move is exact.
+SEC("raw_tp/cgroup_attach_task")
+int on_move(__attribute__((unused)) const struct bpf_raw_tracepoint_args *context)
+{
+    struct bpf_cpu *cpu = claim_this_cpu();
+
+    if (!cpu)
+        return 0;
+    follow_running_task(cpu);
+    cpu->busy = 0;
+    return 0;
+}
+
+// The agent runs this on the CPU with BPF_PROG_TEST_RUN. It changes a CPU's attached counters only
+// this way, so that no switch sees half a change.
+SEC("raw_tp")
+int on_command(const struct bpf_raw_tracepoint_args *context)
+{
+    __u64 command = context->args[0];
+    struct bpf_cpu *cpu = claim_this_cpu();
+
+    if (!cpu)
+        return OUTCOME_BUSY;
+    follow_running_task(cpu);
+    int failed =
+        charge(bpf_get_smp_processor_id(), cpu->charged || command == COMMAND_START ? cpu->read : 0);
+    if (command != COMMAND_FLUSH)
+        cpu->charged = command == COMMAND_START ? (__u32)context->args[1] : 0;
+    cpu->busy = 0;
+    return failed ? OUTCOME_UNREADABLE : OUTCOME_DONE;
+}
+
+// Cgroups that come and go. With these two, a job is known even if it is gone before the agent
+// looks for it.
+
+// Whether the cgroup is one of cgroup v2, in a directory where a pattern may match.
+__noinline int may_be_wanted(__u64 cgroup)
+{
+    if (!has_offsets() ||
+        read_u32(read_u64(cgroup + globals.offsets.cgroup_root) + globals.offsets.root_hierarchy))
+        return 0;
+    __u32 root_level = root_level_of(cgroup);
+    __u64 own_id = id_of(cgroup);
+
+    for (__u32 depth = 0; root_level < ROOT_LEVEL_MAX && depth <= DEPTH_MAX; depth++) {
+        __u64 id = ancestor_id(cgroup, root_level + depth);
+
+        if (id == own_id)
+            return 1;
+        const struct cgroup_entry *entry = bpf_map_lookup_elem(&entries, &id);
+        if (entry && !entry->has_wanted_children)
+            break;
+    }
+    return 0;
+}
+
+SEC("raw_tp/cgroup_mkdir")
+int on_mkdir(const struct bpf_raw_tracepoint_args *context)
+{
+    if (!may_read_kernel || !may_be_wanted(context->args[0]))
+        return 0;
+    __u64 id = id_of(context->args[0]);
+    struct cgroup_creation creation = {bpf_ktime_get_ns(), (__u32)bpf_get_current_uid_gid(), 0};
+
+    bpf_map_update_elem(&creations, &id, &creation, BPF_ANY);
+    return 0;
+}
+
+// inotify wakes the agent, so the ring buffer need not.
+SEC("raw_tp/cgroup_rmdir")
+int on_rmdir(const struct bpf_raw_tracepoint_args *context)
+{
+    if (!may_read_kernel || !may_be_wanted(context->args[0]))
+        return 0;
+    __u64 id = id_of(context->args[0]);
+    const struct cgroup_creation *creation = bpf_map_lookup_elem(&creations, &id);
+
+    removal.id = id;
+    removal.time = bpf_ktime_get_ns();
+    removal.creation = creation ? *creation : (struct cgroup_creation){0};
+    removal.root_level = root_level_of(context->args[0]);
+    bpf_map_delete_elem(&creations, &id);
+
+    __u64 length = (__u64)read_path(removal.path, context->args[1]);
+    barrier_var(length);
+    if (length >= PATH_BYTES ||
+        bpf_ringbuf_output(&removals, &removal,
+                           __builtin_offsetof(struct cgroup_removal, path) + length,
+                           BPF_RB_NO_WAKEUP))
+        globals.removals_lost++;
+    return 0;
 }

@@ -1,49 +1,104 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The memory that the BPF program shares with the agent.
+// The memory that the BPF programs share with the agent.
 #pragma once
 
 #include <linux/types.h>
 
 enum {
-    DEPTH_MAX = 10, // levels below the root that are told apart
-    WORDS = 116,    // figures in a row, which makes it 1 kB
-    WORD_TIME = 0,  // the one that holds CPU time
-    WORD_NONE = 255,
-    TAPS = WORDS, // counters that are read on one CPU
+    DEPTH_MAX = 10,    // levels below the root that are told apart
+    PATH_BYTES = 1024, // the longest path that the kernel's tracepoints give, with its NUL
+    CPU_BITS = 1024,   // CPUs that a row tells apart; higher numbers wrap round
 };
 
-// Row 0 is nobody's. The spares follow, and then the rows that the agent hands out.
-enum { ROW_NONE, FIRST_SPARE, SPARES = 128, FIRST_OWN_ROW = FIRST_SPARE + SPARES };
-
-// What was charged to one cgroup and not yet taken by the agent. All CPUs add to the same row.
-struct row {
-    __u64 words[WORDS];
-    __u64 lineage[DEPTH_MAX + 1]; // the ids from the root down to the cgroup, then zeros
-    __u64 claimant;               // of a spare: the id for which the program has taken it, or 0
+// The first two columns of a row hold CPU time. The agent gives the others their meaning.
+enum {
+    COLUMN_TIME,   // on a CPU whose counters were attached
+    COLUMN_MISSED, // on any other
+    FIRST_FREE_COLUMN,
+    COLUMNS = 123,
+    COLUMN_NONE = 255,
 };
 
-// What the program knows of one cgroup, by its id.
-struct tag {
-    __u32 row;      // with ROW_NONE, the nearest ancestor that has a row is charged
-    __u32 leads_on; // whether a cgroup below it may be wanted
+enum { COUNTERS_MAX = COLUMNS }; // on one CPU
+
+// Row 0 is never charged. BPF takes a provisional row for a cgroup that the agent has not seen yet.
+// The agent assigns the rest.
+enum {
+    ROW_NONE,
+    FIRST_PROVISIONAL_ROW,
+    PROVISIONAL_ROWS = 512,
+    FIRST_ASSIGNED_ROW = FIRST_PROVISIONAL_ROW + PROVISIONAL_ROWS,
 };
 
-// One counter: its latest reading, and the words to which the steps of its three figures go.
-struct tap {
+// What was charged to one cgroup since the agent last emptied the row. All CPUs add to it.
+struct bpf_row {
+    __u64 ancestors[DEPTH_MAX + 1]; // the ids from the root down to the cgroup, then zeros
+    __u64 cgroup_id;                // of a provisional row: the cgroup that has taken it, or 0
+    __u64 uid;                      // of the first task that ran in it and was not root's, or 0
+    __u64 columns[COLUMNS];
+    __u64 cpus[CPU_BITS / 64]; // a bit for each CPU on which it ran with multiplexed counters
+};
+
+// What BPF knows of one cgroup. The key is the cgroup's id.
+struct cgroup_entry {
+    __u32 row;                 // with ROW_NONE, the nearest ancestor that has a row is charged
+    __u32 has_wanted_children; // whether a pattern may match a cgroup below it
+};
+
+// One counter's last reading, and the columns that grow with it.
+struct bpf_counter {
     __u64 count, enabled, running;
-    __u8 count_word, enabled_word, running_word;
+    __u8 count_column;
+    __u8 time_column;    // CPU time for which its group was enabled
+    __u8 running_column; // time for which its group was on the PMU, if it is multiplexed
 };
 
-// The counters of one CPU. The first also tells the time.
-struct panel {
-    __u32 charged; // how many taps are read at a switch; 0 while the CPU is left alone
-    __u32 read;    // how many when the agent asks
-    struct tap taps[TAPS];
+struct bpf_cpu {
+    // Who has been running since the last charge. The id is 0 while that is not known.
+    __u64 cgroup_address, cgroup_id, since;
+    __u32 row;
+    __u32 revision; // bpf_globals.revision when `row` was looked up
+    __u32 busy;     // set while a program runs on this CPU, since an interrupt may start another
+
+    __u32 charged; // how many counters are read at a switch; 0 while none are attached
+    __u32 read;    // how many are read at a flush
+    struct bpf_counter counters[COUNTERS_MAX];
 };
 
-// The program's first argument. At a switch the kernel passes 0 or 1.
-enum command {
-    COMMAND_FLUSH = 2, // charge the running task now
-    COMMAND_STOP,      // the same, for the last time
-    COMMAND_START,     // take the first readings; the second argument is the panel's `charged`
+// The mkdir of a cgroup that the agent has not seen yet.
+struct cgroup_creation {
+    __u64 time; // by CLOCK_MONOTONIC; 0 if the mkdir was not seen
+    __u32 uid;
+    __u32 lost_counts; // whether it ran while no provisional row was free
 };
+
+// The rmdir of a cgroup. In the ring buffer it ends after the NUL of the path.
+struct cgroup_removal {
+    __u64 id, time;
+    struct cgroup_creation creation;
+    __u32 root_level; // how many levels of the path lie above the agent's cgroup namespace
+    char path[PATH_BYTES];
+};
+
+// Where the running kernel has the members that BPF reads, in bytes. All are 0 without its BTF.
+struct kernel_offsets {
+    __u32 task_pid, task_cgroups, css_set_cgroup, node_id, root_hierarchy;
+    __u32 cgroup_level, cgroup_ancestors, cgroup_node, cgroup_root;
+};
+
+struct bpf_globals {
+    __u64 root_id;       // of the cgroup that the agent sees as /
+    __u64 rows_taken;    // how many times BPF has taken a provisional row
+    __u64 removals_lost; // because the ring buffer was full
+    __u32 revision;      // the agent raises it after changing a cgroup_entry
+    struct kernel_offsets offsets;
+};
+
+// What the agent can have run on a CPU.
+enum bpf_command {
+    COMMAND_FLUSH, // charge the running task now
+    COMMAND_STOP,  // the same, and then leave the counters alone
+    COMMAND_START, // take the first readings; the argument is the new bpf_cpu.charged
+};
+
+enum bpf_outcome { OUTCOME_DONE, OUTCOME_UNREADABLE, OUTCOME_BUSY };

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The only code that knows libbpf.
+// Loads and attaches the BPF programs, through libbpf.
+#include "cgroups/program.h" // before the skeleton, which uses its types
+
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <charge.skel.h>
@@ -7,7 +9,9 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "cgroups/program.h"
+#include "cgroups/bpf/offsets.h"
+
+enum { ATTEMPTS_MAX = 1000 };
 
 static int explain(int error, struct text *why)
 {
@@ -19,23 +23,37 @@ static int explain(int error, struct text *why)
                      remedy);
 }
 
-int program_load(struct program *program, struct text *why)
+static int load(struct program *program, bool may_read_kernel)
 {
-    libbpf_set_print(NULL);
     struct charge *skeleton = charge__open();
+
     if (!skeleton)
-        return explain(-errno, why);
-    bpf_map__set_max_entries(skeleton->maps.tags, program->tag_count);
+        return -errno;
+    skeleton->rodata->may_read_kernel = may_read_kernel;
+    bpf_map__set_max_entries(skeleton->maps.entries, program->entry_count);
+    bpf_map__set_max_entries(skeleton->maps.creations, program->entry_count / 2);
     bpf_map__set_max_entries(skeleton->maps.rows, program->row_count);
-    bpf_map__set_max_entries(skeleton->maps.panels, program->cpu_count);
-    bpf_map__set_max_entries(skeleton->maps.counters, program->cpu_count * TAPS);
+    bpf_map__set_max_entries(skeleton->maps.cpus, program->cpu_count);
+    bpf_map__set_max_entries(skeleton->maps.counters, program->cpu_count * COUNTERS_MAX);
     int error = charge__load(skeleton);
     if (error) {
         charge__destroy(skeleton);
-        return explain(error, why);
+        return error;
     }
     program->skeleton = skeleton;
+    program->globals = &skeleton->bss->globals;
     return 0;
+}
+
+int program_load(struct program *program, struct text *why)
+{
+    libbpf_set_print(NULL);
+    int error = load(program, true);
+
+    // The verifier refuses to read kernel memory under lockdown=confidentiality.
+    if (error == -EINVAL)
+        error = load(program, false);
+    return error ? explain(error, why) : 0;
 }
 
 void program_unload(struct program *program)
@@ -57,14 +75,37 @@ static void *map_array(const struct bpf_map *array)
     return memory == MAP_FAILED ? NULL : memory;
 }
 
-int program_attach(struct program *program, uint64_t root)
+static int pass_removal_on(void *context, void *removal, __attribute__((unused)) size_t size)
 {
-    struct charge *skeleton = program->skeleton;
+    const struct program *program = context;
 
-    skeleton->bss->root = root;
-    program->rows = map_array(skeleton->maps.rows);
-    program->panels = map_array(skeleton->maps.panels);
-    int error = program->rows && program->panels ? charge__attach(skeleton) : -errno;
+    program->on_removal(removal, program->context);
+    return 0;
+}
+
+static int open_maps(struct program *program)
+{
+    const struct charge *skeleton = program->skeleton;
+
+    if (!(program->rows = map_array(skeleton->maps.rows)) ||
+        !(program->cpus = map_array(skeleton->maps.cpus)))
+        return -errno;
+    program->removals =
+        ring_buffer__new(bpf_map__fd(skeleton->maps.removals), pass_removal_on, program, NULL);
+    return program->removals ? 0 : -errno;
+}
+
+int program_attach(struct program *program, uint64_t root_id)
+{
+    int error = open_maps(program);
+
+    program->globals->root_id = root_id;
+    if (program->skeleton->rodata->may_read_kernel && !program_has_btf(program))
+        program->globals->offsets = offsets_find();
+    if (!error) {
+        memset(program->cpus, 0, size_of(program->skeleton->maps.cpus));
+        error = charge__attach(program->skeleton);
+    }
     if (error)
         program_detach(program);
     return error;
@@ -73,15 +114,17 @@ int program_attach(struct program *program, uint64_t root)
 void program_detach(struct program *program)
 {
     charge__detach(program->skeleton);
+    ring_buffer__free(program->removals);
     if (program->rows)
         munmap(program->rows, size_of(program->skeleton->maps.rows));
-    if (program->panels)
-        munmap(program->panels, size_of(program->skeleton->maps.panels));
+    if (program->cpus)
+        munmap(program->cpus, size_of(program->skeleton->maps.cpus));
+    program->removals = NULL;
     program->rows = NULL;
-    program->panels = NULL;
+    program->cpus = NULL;
 }
 
-int program_run(const struct program *program, int cpu, enum command command, unsigned argument)
+int program_run(const struct program *program, int cpu, enum bpf_command command, unsigned argument)
 {
     uint64_t arguments[] = {command, argument};
     struct bpf_test_run_opts run = {.sz = sizeof run,
@@ -89,16 +132,28 @@ int program_run(const struct program *program, int cpu, enum command command, un
                                     .ctx_size_in = sizeof arguments,
                                     .flags = BPF_F_TEST_RUN_ON_CPU,
                                     .cpu = (unsigned)cpu};
-    int error = bpf_prog_test_run_opts(bpf_program__fd(program->skeleton->progs.charge), &run);
+    int error, attempts = 0;
 
-    return !error && run.retval ? -EIO : error;
+    // The interrupt may land in the program of a timer, which is over within microseconds.
+    do
+        error = bpf_prog_test_run_opts(bpf_program__fd(program->skeleton->progs.on_command), &run);
+    while (!error && run.retval == OUTCOME_BUSY && ++attempts < ATTEMPTS_MAX);
+    return !error && run.retval != OUTCOME_DONE ? -EIO : error;
+}
+
+void program_read_removals(struct program *program, removal_handler *handler, void *context)
+{
+    program->on_removal = handler;
+    program->context = context;
+    ring_buffer__consume(program->removals);
 }
 
 static int descriptor(const struct program *program, enum map map)
 {
-    const struct bpf_map *maps[] = {[MAP_TAGS] = program->skeleton->maps.tags,
-                                    [MAP_SPARES] = program->skeleton->maps.spares,
-                                    [MAP_COUNTERS] = program->skeleton->maps.counters};
+    const struct bpf_map *maps[] = {[MAP_ENTRIES] = program->skeleton->maps.entries,
+                                    [MAP_FREE_ROWS] = program->skeleton->maps.free_rows,
+                                    [MAP_COUNTERS] = program->skeleton->maps.counters,
+                                    [MAP_CREATIONS] = program->skeleton->maps.creations};
 
     return bpf_map__fd(maps[map]);
 }

@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What a cgroup is for and whose it is: first from its path, then from its tasks and from root.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum cgroup_kind {
+    KIND_OTHER,
+    KIND_JOB,
+    KIND_STEP,
+    KIND_SERVICE,
+    KIND_CONTAINER,
+    KIND_POD,
+    KIND_MACHINE,
+    KIND_USER,
+    KIND_COUNT
+};
+
+// papi.control.describe can set the first four.
+enum identity_field {
+    FIELD_JOB,
+    FIELD_USER,
+    FIELD_NAME,
+    FIELD_ACCOUNT,
+    DESCRIBED_FIELDS,
+    FIELD_STEP = DESCRIBED_FIELDS,
+    FIELD_UNIT,
+    FIELD_CONTAINER,
+    FIELD_POD_UID,
+    FIELD_SLURM_JOB, // as the directory has it: a job's number or its SLUID
+    FIELD_COUNT
+};
+
+struct identity {
+    enum cgroup_kind kind;
+    char *fields[FIELD_COUNT]; // printable ASCII without spaces; NULL if not known
+    bool has_uid;
+    uint32_t uid;
+    bool user_is_described; // rather than looked up from the uid
+};
+
+void identity_from_path(struct identity *identity, const char *path);
+void identity_free(struct identity *identity);
+// Copies the value. Returns whether that has changed anything.
+bool identity_set(struct identity *identity, enum identity_field field, const char *value);
+// A job's user is the first of its tasks' users that is not root, or else root.
+void identity_note_task(struct identity *identity, uint32_t uid);
+
+bool identity_is_job_or_step(const struct identity *identity);
+// Whether the job is known only by Slurm's SLUID so far.
+bool identity_lacks_job_number(const struct identity *identity);
+const char *identity_kind_name(enum cgroup_kind kind);
+// As labels and papi.control.describe have it.
+const char *identity_field_name(enum identity_field field);

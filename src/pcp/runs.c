@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "pcp/runs.h"
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "cgroups/names.h"
+#include "pcp/metrics.h"
+#include "percgroup/totals.h"
+
+// A value holds at most 16 MB. What does not fit comes with the client's next fetch.
+enum { VALUE_BYTES_MAX = 15 << 20 };
+
+static const struct {
+    enum run_parameter parameter;
+    enum identity_field field;
+} identity_parameters[] = {
+    {RUN_JOB, FIELD_JOB},         {RUN_STEP, FIELD_STEP},           {RUN_USER, FIELD_USER},
+    {RUN_NAME, FIELD_NAME},       {RUN_ACCOUNT, FIELD_ACCOUNT},     {RUN_CONTAINER, FIELD_CONTAINER},
+    {RUN_POD_UID, FIELD_POD_UID},
+};
+
+// libpcp_pmda's handle of the array that records are built in.
+static int array = -1;
+static unsigned own_domain;
+
+static void add(enum run_parameter parameter, int type, pmAtomValue value)
+{
+    if (pmdaEventAddParam(array, pmID_build(own_domain, CLUSTER_RUN, parameter), type, &value) < 0)
+        abort(); // out of memory, as in base/alloc.h
+}
+
+static void add_number(enum run_parameter parameter, uint64_t number)
+{
+    add(parameter, PM_TYPE_U64, (pmAtomValue){.ull = number});
+}
+
+static void add_string(enum run_parameter parameter, const char *string)
+{
+    if (string)
+        add(parameter, PM_TYPE_STRING, (pmAtomValue){.cp = (char *)string});
+}
+
+static void add_identity(const struct run *run)
+{
+    char *name = run->cgroup ? NULL : cgroup_name_of(run->path);
+
+    add_string(RUN_PATH, run->cgroup ? run->cgroup->name : name);
+    free(name);
+    add_string(RUN_KIND, identity_kind_name(run->identity.kind));
+    for (size_t i = 0; i < COUNT_OF(identity_parameters); i++)
+        add_string(identity_parameters[i].parameter,
+                   run->identity.fields[identity_parameters[i].field]);
+    if (run->identity.has_uid)
+        add(RUN_UID, PM_TYPE_U32, (pmAtomValue){.ul = run->identity.uid});
+}
+
+static void add_totals(const struct totals *totals)
+{
+    for (size_t i = 0; i < totals->event_count; i++) {
+        const struct event_total *total = &totals->events[i];
+
+        if (!total->counted || total->event->is_silent)
+            continue;
+        add_string(RUN_EVENT, total->event->name);
+        add_number(RUN_COUNT, total->tally.total);
+        // BPF adds to a row column by column, so a group's time can be a moment ahead.
+        add_number(RUN_COUNTED_TIME, earlier(total->counted, totals->time));
+    }
+}
+
+static void add_record(const struct run *run, const char *boot_id, struct timeval *now)
+{
+    if (pmdaEventAddRecord(array, now, PM_EVENT_FLAG_POINT) < 0)
+        abort();
+    add_string(RUN_BOOT, boot_id);
+    add_number(RUN_ID, run->id);
+    add_identity(run);
+    add_number(RUN_START, run->start);
+    // An end says that the counts are final.
+    if (run->state == RUN_ENDED)
+        add_number(RUN_END, run->end);
+    if (run->cpus_allowed > 0)
+        add(RUN_CPUS_ALLOWED, PM_TYPE_DOUBLE, (pmAtomValue){.d = run->cpus_allowed});
+    add_number(RUN_TIME, run->totals.time);
+    if (run_knows_missed_time(run))
+        add_number(RUN_MISSED, run->totals.missed);
+    add_totals(&run->totals);
+}
+
+// A run whose missed time is being worked out changes again in a moment.
+static bool is_due(const struct run *run, const struct client *client)
+{
+    return !run->check.started_at && (client->follows_runs || !run_is_removed(run) || run->lingers);
+}
+
+pmValueBlock *runs_for_client(const struct watch *watch, struct client *client, unsigned domain)
+{
+    const struct run *run = table_changed_since(&watch->table, client->runs_revision);
+    struct timeval now;
+    size_t size = 0;
+
+    if (array < 0 && (array = pmdaEventNewArray()) < 0)
+        abort();
+    own_domain = domain;
+    pmdaEventResetArray(array);
+    gettimeofday(&now, NULL);
+    for (; run && size < VALUE_BYTES_MAX; run = TAILQ_NEXT(run, by_revision)) {
+        if (!is_due(run, client))
+            continue;
+        add_record(run, watch->boot_id, &now);
+        size = pmdaEventGetAddr(array)->ea_len;
+    }
+    client->follows_runs = true;
+    client->runs_revision = run ? run->revision - 1 : watch->table.revision;
+    return size ? alloc_copy(pmdaEventGetAddr(array), 1, size) : NULL;
+}
+
+void runs_close(void)
+{
+    if (array >= 0)
+        pmdaEventReleaseArray(array);
+    array = -1;
+}

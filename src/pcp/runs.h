@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// papi.cgroup.runs: an event record for each run that has changed since a client's last fetch.
+#pragma once
+
+#include "cgroups/watch.h"
+#include "pcp/clients.h"
+#include "pcp/pcp.h"
+
+// The items of the parameters' PMIDs. Users' archives hold these, so add only at the end.
+enum run_parameter {
+    RUN_BOOT,
+    RUN_ID,
+    RUN_PATH,
+    RUN_KIND,
+    RUN_JOB,
+    RUN_STEP,
+    RUN_USER,
+    RUN_UID,
+    RUN_NAME,
+    RUN_ACCOUNT,
+    RUN_CONTAINER,
+    RUN_POD_UID,
+    RUN_START,
+    RUN_END,
+    RUN_CPUS_ALLOWED,
+    RUN_TIME,
+    RUN_MISSED,
+    RUN_EVENT, // these three come once for each event, in this order
+    RUN_COUNT,
+    RUN_COUNTED_TIME,
+};
+
+// Takes note that the client has them. NULL if there are none. The caller frees the block.
+pmValueBlock *runs_for_client(const struct watch *watch, struct client *client, unsigned domain);
+void runs_close(void);
