@@ -5,7 +5,7 @@ import re
 import pytest
 
 from harness import reference
-from harness.names import code_of, perf_attributes, spell
+from harness.names import code_of, perf_attributes, resolve
 from harness.sim import ATOM, CYCLES, FAULTS, INSTRUCTIONS, PMU_DIR, RAW
 from harness.units import BOX, Unit
 
@@ -54,7 +54,7 @@ def random_items(rng, sim, number):
 @pytest.mark.parametrize("seed", range(4))
 def test_terms_are_encoded_as_perf_encodes_them(machine, seed):
     rng, sim, perf = random.Random(seed), machine(), reference.perf() if seed % 2 else "perf"
-    found = spell(sim, [item for number in range(3) for item in random_items(rng, sim, number)])
+    found = resolve(sim, [item for number in range(3) for item in random_items(rng, sim, number)])
     taken = {item: codes for item, codes in found.items() if isinstance(codes, list)}
     assert len(found) > len(taken) > len(found) // 2
     for item, codes in found.items():
@@ -63,7 +63,7 @@ def test_terms_are_encoded_as_perf_encodes_them(machine, seed):
             assert {code[2:6] for code in codes} == set(map(code_of, theirs)), item
         else:
             assert theirs is None and re.search(r"the term \w+ is too large|has no term bogus", codes), item
-    again = spell(sim, [codes[0].name for codes in taken.values()] + [item.upper() for item in taken])
+    again = resolve(sim, [codes[0].name for codes in taken.values()] + [item.upper() for item in taken])
     assert all(again[codes[0].name] == again[item.upper()] == codes for item, codes in taken.items())
 
 
@@ -73,7 +73,7 @@ def test_generic_and_raw_spellings_are_encoded_as_perf_encodes_them(machine):
         i-tlb-refs bpu-misses L2-prefetch-miss node-access l1i-read-misses r1a8 cpu/r1a8/ cpu/r0x1a8/
         cpu/config=0x1b7,config1=0x10001/ cpu/event=0xa3,umask=4,cmask=4,inv/ cpu/mem-loads/ mem-stores
         topdown-fetch-bubbles cpu/event=mem-stores/ cpu/inst_retired.any,cmask=2/ software/config=2/""".split()
-    for item, codes in spell(sim, items).items():
+    for item, codes in resolve(sim, items).items():
         assert codes[0][2:6] == code_of(perf_attributes(sim, item, reference.perf())[0]), item
 
 
@@ -83,7 +83,7 @@ def test_modifiers_mean_what_they_mean_to_perf(machine):
     letters = lambda: "".join(rng.sample("ukhGH", rng.randint(1, 3)))
     items = [form.format(letters(), letters()) for _ in range(8) for form in
              ("cycles:{}", "cpu/event=0x3c/{}", "l1d.replacement:{}", "{{r3c:{},instructions}}:{}")]
-    for item, codes in spell(sim, items).items():
+    for item, codes in resolve(sim, items).items():
         theirs, ours = perf_attributes(sim, item, reference.perf())[0], codes[0].modifiers
         for fields in ({"u": "user", "k": "kernel", "h": "hv"}, {"G": "guest", "H": "host"}):
             if set(fields) & set("".join(re.findall(r"[:/]([ukhGH]+)(?=,|$)", item))):
@@ -110,6 +110,40 @@ def test_every_spelling_of_a_code_is_one_instance(simulate):
     assert stack.get("control.enable") == "cpu/event=0xd1,umask=0x8/ uncore_imc/cas_count_read/"
 
 
+# In the style of the lists that Intel and AMD publish.
+PASTED = """# Level 1, "misses" {and fills}
+cpu/event=0x51,umask=0x01,period=100003,name='L1.FILLS'/,\r
+cpu/event=0x80,umask=0x4,cmask=0x1,edge=0x1,name='FETCH.STALL:c1:e1'/, # edges
+cpu-cycles:k;
+
+{cpu/event=0xb7,umask=1,offcore_rsp=0x10001,name="READS:msr=0x10001, any/all @once"/u,instructions};
+cha/event=0x35,umask=0x21,name='CHA.MISSES'/;
+# the end"""
+
+
+def test_a_published_list_can_be_pasted(simulate):
+    sim, stack = simulate(shared=True)
+    stack.store(enable=PASTED)
+    selection = stack.get("control.enable")
+    assert selection.split() == [
+        "cpu/name=l1.fills,event=0x51,umask=0x1/", "cpu/name=fetch.stall:c1:e1,event=0x80,umask=0x4,edge=0x1,cmask=0x1/",
+        "perf::cpu-cycles:k",
+        "{cpu/name=reads:msr_0x10001__any_all__once,event=0xb7,umask=0x1,offcore_rsp=0x10001/u,perf::instructions}",
+        "uncore_cha/name=cha.misses,event=0x35,umask=0x21/"]
+    for item in re.findall(r"^(\w+/.*'/)", PASTED, re.M):
+        assert {code[2:6] for code in resolve(sim, [item])[item]} == set(map(code_of, perf_attributes(sim, item))), item
+    stack.store(disable=PASTED)
+    assert not stack.get("control.enable")
+    assert 'holds "#"' in stack.refused(enable=" ".join(PASTED.split()))
+    stack.restart("enable = cpu/event=0x51,umask=0x01,period=100003,name='L1.FILLS'/;\nenable = cpu/event=1,name=\"A\"/\n")
+    assert stack.get("control.enable") == "cpu/name=l1.fills,event=0x51,umask=0x1/ cpu/name=a,event=0x1/"
+
+
+def test_every_metric_of_a_preset_selects_it(machine):
+    told = resolve(machine(), [f"{prefix}TOT_INS" for prefix in ("", "PAPI_", "papi.", "papi.percpu.", "papi.percgroup.")])
+    assert {codes[0].name for codes in told.values()} == {"TOT_INS"}
+
+
 def test_a_family_is_the_sum_of_its_units(simulate):
     sim, stack = simulate(processor="icx", table="icx", shared=True)
     stack.store(enable="imc/cas_count_read/ uncore_imc_1/cas_count_read/ msr/tsc/@1")
@@ -133,7 +167,10 @@ def test_scale_and_unit_are_those_of_sysfs(simulate):
 REFUSALS = {
     "cpu/event=0x100/": "the term event is too large; the most is 0xff",
     "cpu/event=1,umaks=2/": "cpu has no term umaks (the nearest is umask); its terms are config, any, cmask",
-    "cpu/event=1,period=1000/": "the term period is refused",
+    "cpu/event=1,freq=1000/": "the term freq is refused",
+    "cpu/event=1,name='open/": "only the value of name= may be in quotes",
+    "cpu/event=1,name=''/": "the term name takes one word",
+    "cpu/event='1'/": "only the value of name= may be in quotes",
     "cpu/event=1,call-graph=fp/": "the term call-graph is refused",
     "cpu/event=d1/": "takes a number",
     "cpu/event=0x10000000000000000/": "takes a number",
@@ -175,10 +212,10 @@ def test_every_refusal_leads_somewhere(machine):
     sim.write_tree(f"{PMU_DIR}/ibs_op", {"type": 99, "format": {"cnt_ctl": "config:19"}})
     sim.shared.add(Unit("uncore_odd_0", "uncore", BOX, {"ticks": "event=0xff", "per_chip": "event=1,thresh=?"}))
     sim.shared.add(Unit("uncore_odd_1", "uncore", BOX))
-    told = spell(sim, [*REFUSALS, "odd_0/per_chip,thresh=2/"])
+    told = resolve(sim, [*REFUSALS, "odd_0/per_chip,thresh=2/"])
     assert {item: told[item] for item, says in REFUSALS.items() if says not in told[item]} == {}
     assert told["odd_0/per_chip,thresh=2/"][0].config == 0x2000001
-    for item, cause in spell(machine(counters=0, table=None), ["cpu/event=0xc0/", "inst_retired.any"]).items():
+    for item, cause in resolve(machine(counters=0, table=None), ["cpu/event=0xc0/", "inst_retired.any"]).items():
         assert "no hardware counters" in cause, item
 
 

@@ -23,8 +23,8 @@ NEWEST = {"spr": (RAPIDS, "spr"), "emr": (RAPIDS, "spr"), "gnr": (RAPIDS, "spr")
 # Where the agent's row is not PAPI's. Its TLB_DM has instruction misses too, and its branches on the
 # older cores are speculated ones. Arm says that STALL is the sum which PAPI takes for STL_ICY. On Zen
 # it has another event for the unconditional branches that BR_TKN leaves out.
-DEPARTURES = {"zen4": "BR_TKN", "zen5": "BR_TKN", "n1": "TLB_DM BR_INS BR_MSP", "n2": "TLB_DM BR_INS BR_MSP STL_ICY",
-              "v1": "TLB_DM BR_INS BR_MSP STL_ICY", "v2": "TLB_DM"}
+DEPARTURES = {"zen4": "BR_TKN", "zen5": "BR_TKN", "n1": "TLB_DM BR_INS BR_MSP BR_PRC",
+              "n2": "TLB_DM BR_INS BR_MSP BR_PRC STL_ICY", "v1": "TLB_DM BR_INS BR_MSP BR_PRC STL_ICY", "v2": "TLB_DM"}
 # From Intel's manual. libpfm4 has these only on a host that is Intel's.
 ARCHITECTURAL = {"LLC_REFERENCES": 0x4F2E, "LLC_MISSES": 0x412E}
 
@@ -81,6 +81,7 @@ def by_unit_mask(terms):
 def test_the_own_table_agrees_with_perf_and_papi(simulate, libpfm_code, processor):
     members, papi_name = NEWEST[processor]
     sim, stack = simulate(table=None, processor=processor, counters="own", watchdog=True, cpus=1)
+    sim.set_rate((RAW, 0x21), 2000)  # so that Arm's branches outnumber its mispredicted ones
     stack.store(enable=f"group:ipc group:branch group:cache group:tlb group:memory group:stalls"
                        f"{' group:flops' * ('FP_OPS' in members)}")
     assert set(stack.get("control.enable").split()) == set(f"{EVERYWHERE} {members}".split())
@@ -135,6 +136,44 @@ def test_an_unknown_model_gets_no_guess(simulate, processor):
     found = definitions(stack)
     assert "TOT_INS" in found and all("generic events" in text for text in found.values())
     assert "no top-down formulas are known for" in stack.refused(enable="group:topdown")
+
+
+# From Linux 7.2's arch/x86/kernel/cpu/amd.c: {family: {generation: ranges of models}}.
+ZENS = {0x17: {1: "00-2f 50-5f", 2: "30-4f 60-7f 90-91 a0-af"}, 0x19: {3: "00-0f 20-5f", 4: "10-1f 60-af"},
+        0x1A: {5: "00-2f 40-4f 60-7f d0-d7"}}
+
+
+@pytest.mark.parametrize("family", ZENS)
+def test_zens_models_are_the_kernels(machine, family):
+    """The first and last of every 16 models, and both sides of every other boundary. Zen 6 has no rows."""
+    sim, found, right = machine(table=None, processor="zen3", cpus=1), {}, {}
+    for model in {0x91, 0x92, 0xD7, 0xD8, *range(0, 256, 16), *range(15, 256, 16)}:
+        sim.processor = sim.processor.but(family=family, model=model)
+        sim.publish()
+        found[model] = re.findall(r"table for Zen (\d)", sim.run("--list", "L2_TCM").stdout)
+        right[model] = [str(zen) for zen, ranges in ZENS[family].items() for each in ranges.split()
+                        if int(each[:2], 16) <= model <= int(each[3:], 16)]
+    assert found == right
+
+
+def test_trento_has_the_presets_of_milan(simulate):
+    milan, trento = (definitions(simulate(table="amd64_fam19h_zen3", processor=PROCESSORS["zen3"].but(model=model), cpus=1)[1])
+                     for model in (0x01, 0x30))
+    assert trento == milan and len(milan) >= 19
+
+
+@pytest.mark.parametrize("processor, like", [
+    (PROCESSORS["v3"].but(model=0xD83), PROCESSORS["v3"]), (PROCESSORS["n3"], PROCESSORS["n3"]),
+    (PROCESSORS["n2"].but(family=0x6D, stepping=(0, 0)), PROCESSORS["n2"].but(stepping=(0, 0)))], ids=["v3ae", "n3", "cobalt"])
+def test_a_neoverse_counts_retired_branches_under_any_identity(simulate, processor, like):
+    """The identities are those of Linux's cputype.h, and the codes those of the Arm architecture."""
+    def formulas(stack):
+        stack.store(enable="group:topdown")
+        return {name: re.sub("table for [^:]*", "", text) for name, text in definitions(stack).items()}
+
+    found, right = (formulas(simulate(table=None, processor=each, cpus=1)[1]) for each in (processor, like))
+    assert found == right and "topdown.frontend_bound" in found
+    assert found["BR_INS"].endswith("config 0x21)") and found["BR_MSP"].endswith("config 0x22)")
 
 
 @pytest.mark.parametrize("table, corrected, left_out, fault", [

@@ -95,7 +95,7 @@ BAD_SELECTIONS = [
     ("faults:uD", "the modifier D is refused"),
     ("faults:x", "x is no modifier of this event; use u, k, h, G or H"),
     ("software/config=9/", "none of the kernel's counting events"),
-    ("software/config=2,period=1/", "the term period is refused"),
+    ("software/config=2,freq=1/", "the term freq is refused"),
     ("software/config=2", "two slashes"),
     ("sofware/config=2/", 'no PMU "sofware" (the nearest is software)'),
     ("config=2", "a term belongs between the slashes"),

@@ -79,6 +79,11 @@ TEST(wrong_rows_of_power_and_arm_are_known)
         {NEOVERSE_V2, "L2D_CACHE_REFILL", PRESET_L2_DCM, true},
         {NEOVERSE_V2, "L2D_CACHE_REFILL", PRESET_L2_TCM, false},
         {NEOVERSE_V2, "L2D_CACHE_REFILL_WR", PRESET_L2_STM, true},
+        {NEOVERSE_N1, "BR_PRED", PRESET_BR_INS, true},
+        {NEOVERSE_V1, "BR_MIS_PRED", PRESET_BR_MSP, true},
+        {EARLY_N2, "BR_PRED", PRESET_BR_PRC, true},
+        {NEOVERSE_V2, "BR_RETIRED", PRESET_BR_INS, false},
+        {NEOVERSE_V2, "BR_MIS_PRED_RETIRED", PRESET_BR_MSP, false},
         {OTHER_ARMV8, "L2D_CACHE_REFILL_WR", PRESET_L2_STM, false},
     };
 

@@ -39,6 +39,14 @@ bool word_number(const char *word, uint64_t max, uint64_t *number)
     return !*end && !errno && *number <= max;
 }
 
+bool word_hex(const char *digits, uint64_t *number)
+{
+    size_t length = strspn(digits, "0123456789abcdefABCDEF");
+
+    *number = strtoull(digits, NULL, 16);
+    return length >= 1 && length <= 16 && !digits[length];
+}
+
 uint64_t word_hash(const char *bytes, size_t length)
 {
     uint64_t hash = UINT64_C(0xcbf29ce484222325);

@@ -84,11 +84,13 @@ static int parse_pair(struct description *description, const char **at, struct t
         return refuse(key, key_length, "not key=value; put a value with spaces in quotes, " EXAMPLE,
                       why);
     if (field == DESCRIBED_FIELDS)
-        return refuse(key, key_length, "no such key; the keys are job, user, name and account", why);
+        return refuse(key, key_length, "no such key; the keys are job, user, name and account",
+                      why);
     bool quoted = *value == '"' || *value == '\'';
     const char *end = quoted ? strchr(value + 1, *value) : value + strcspn(value, SPACE);
     if (!end || (quoted && end[1] && !strchr(SPACE, end[1])))
-        return refuse(key, key_length, "the closing quote is missing, or has no space after it", why);
+        return refuse(key, key_length, "the closing quote is missing, or has no space after it",
+                      why);
     *at = end + quoted;
     value += quoted;
     if (value == end)
@@ -230,7 +232,8 @@ void descriptions_apply(struct descriptions *descriptions, struct run *run)
 
 static bool fits_live_run(const struct description *description, const struct cgroup_table *table)
 {
-    for (const struct run *run = table_changed_since(table, 0); run; run = TAILQ_NEXT(run, by_revision))
+    for (const struct run *run = table_changed_since(table, 0); run;
+         run = TAILQ_NEXT(run, by_revision))
         if (!run_is_removed(run) && fits(description, run))
             return true;
     return false;

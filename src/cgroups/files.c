@@ -127,7 +127,8 @@ static void note_process(struct processes *found, const char *path, const char *
         found->uid = uid;
     }
     const char *job =
-        is_stepd ? word_after(read_file(&content, "/proc/", pid, "cmdline"), "slurmstepd: [") : NULL;
+        is_stepd ? word_after(read_file(&content, "/proc/", pid, "cmdline"), "slurmstepd: [")
+                 : NULL;
     if (job)
         found->job_number = (uint32_t)strtoul(job, NULL, 10);
     uint64_t start = start_in(read_file(&content, "/proc/", pid, "stat"));

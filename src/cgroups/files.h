@@ -11,7 +11,7 @@
 struct processes {
     uint64_t first_start; // by clock_wall; 0 if none was found
     bool has_uid;
-    uint32_t uid;        // one that is not root's if there is any. Slurm's own processes are left out
+    uint32_t uid; // one that is not root's if there is any. Slurm's own processes are left out
     uint32_t job_number; // from the title of a slurmstepd; 0 if there is none
 };
 

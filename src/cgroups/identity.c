@@ -209,20 +209,25 @@ bool identity_lacks_job_number(const struct identity *identity)
 
 const char *identity_kind_name(enum cgroup_kind kind)
 {
-    static const char *const names[] = {
-        [KIND_OTHER] = "other",     [KIND_JOB] = "job",             [KIND_STEP] = "step",
-        [KIND_SERVICE] = "service", [KIND_CONTAINER] = "container", [KIND_POD] = "pod",
-        [KIND_MACHINE] = "machine", [KIND_USER] = "user"};
+    static const char *const names[] = {[KIND_OTHER] = "other",         [KIND_JOB] = "job",
+                                        [KIND_STEP] = "step",           [KIND_SERVICE] = "service",
+                                        [KIND_CONTAINER] = "container", [KIND_POD] = "pod",
+                                        [KIND_MACHINE] = "machine",     [KIND_USER] = "user"};
 
     return names[kind];
 }
 
 const char *identity_field_name(enum identity_field field)
 {
-    static const char *const names[FIELD_COUNT] = {
-        [FIELD_JOB] = "job",             [FIELD_USER] = "user",       [FIELD_NAME] = "name",
-        [FIELD_ACCOUNT] = "account",     [FIELD_STEP] = "step",       [FIELD_UNIT] = "unit",
-        [FIELD_CONTAINER] = "container", [FIELD_POD_UID] = "pod_uid", [FIELD_SLURM_JOB] = "slurm_job"};
+    static const char *const names[FIELD_COUNT] = {[FIELD_JOB] = "job",
+                                                   [FIELD_USER] = "user",
+                                                   [FIELD_NAME] = "name",
+                                                   [FIELD_ACCOUNT] = "account",
+                                                   [FIELD_STEP] = "step",
+                                                   [FIELD_UNIT] = "unit",
+                                                   [FIELD_CONTAINER] = "container",
+                                                   [FIELD_POD_UID] = "pod_uid",
+                                                   [FIELD_SLURM_JOB] = "slurm_job"};
 
     return names[field];
 }

@@ -32,7 +32,9 @@ struct glob {
 #define ID "[0-9a-f][0-9a-f][0-9a-f][0-9a-f]*"
 #define SCOPE "/@(docker|libpod|nerdctl|cri-containerd|crio)-" ID ".scope"
 #define ROOTLESS "/user.slice/user-*.slice/user@*.service/user.slice"
-#define SLURM_JOB "/*slurmstepd.scope/@(job_*|s[0-9A-Z]????????????" ")" // split, since ??) is a trigraph
+#define SLURM_JOB                                                                                  \
+    "/*slurmstepd.scope/@(job_*|s[0-9A-Z]????????????"                                             \
+    ")" // split, since ??) is a trigraph
 // Kubernetes, through systemd and without it. Guaranteed pods lie a level above the others.
 #define POD_SLICE "/kubepods.slice/kubepods-pod*.slice"
 #define CLASSED_POD_SLICE "/kubepods.slice/kubepods-@(burstable|besteffort).slice/*-pod*.slice"
@@ -164,8 +166,8 @@ static bool is_listed(const char *list, const struct text *item)
 static int clean_item(const char *typed, struct text *clean, struct text *why)
 {
     struct text item = {0};
-    int error = strchr(typed, '/') ? patterns_clean_path(typed, &item, why)
-                                   : clean_word(typed, &item, why);
+    int error =
+        strchr(typed, '/') ? patterns_clean_path(typed, &item, why) : clean_word(typed, &item, why);
 
     if (!error && !is_listed(text_string(clean), &item)) {
         text_separate(clean, " ");
@@ -247,7 +249,8 @@ struct match patterns_match(const struct patterns *patterns, const char *path)
     char *name = cgroup_name_of(path);
     unsigned depth = depth_of(name);
 
-    for (const struct glob *glob = patterns->globs; glob < patterns->globs + patterns->count; glob++) {
+    for (const struct glob *glob = patterns->globs; glob < patterns->globs + patterns->count;
+         glob++) {
         bool *result = glob->whole ? &match.matches : &match.has_wanted_children;
 
         *result = *result || fits(glob, name, depth);
@@ -261,7 +264,8 @@ void patterns_note_match(struct patterns *patterns, const char *path)
     char *name = cgroup_name_of(path);
     unsigned depth = depth_of(name);
 
-    for (const struct glob *glob = patterns->globs; glob < patterns->globs + patterns->count; glob++) {
+    for (const struct glob *glob = patterns->globs; glob < patterns->globs + patterns->count;
+         glob++) {
         bool *has_matched = &patterns->items[glob->item].has_matched;
 
         *has_matched = *has_matched || (glob->whole && fits(glob, name, depth));

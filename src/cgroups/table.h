@@ -20,7 +20,7 @@ struct cgroup_table {
     unsigned removed_limit;         // past this many removed runs, the oldest is dropped
     struct removed_runs removed[2]; // by made_by_user
     uint64_t removals;              // how many there have ever been
-    uint64_t dropped;               // how many were dropped while a client might still have fetched them
+    uint64_t dropped; // how many were dropped while a client might still have fetched them
 
     uint64_t revision;        // grows when a run changes
     uint64_t fetched;         // the revision up to which all clients have fetched the runs

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
@@ -98,7 +99,7 @@ static bool ask(struct users *users)
             argv[2 + count] = uids[count].bytes;
             count++;
         }
-    if (count && child_start(&users->getent, argv, LOOKUP_TIME_MAX))
+    if (count && child_start(&users->getent, argv, STDOUT_FILENO, LOOKUP_TIME_MAX))
         take_answers(users, &users->getent.output);
     for (size_t i = 0; i < count; i++)
         text_free(&uids[i]);

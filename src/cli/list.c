@@ -266,8 +266,8 @@ static void each_family(struct listing *listing,
 // A name that several PMUs have is shown with each.
 static void list_perf_entries(struct listing *listing)
 {
-    struct perf_entries entries = perf_list_entries();
-    const struct perf_entry *first = entries.first;
+    struct perf_table entries = perf_list_entries();
+    const struct perf_entry *first = entries.entries;
 
     for (size_t i = 0; i < entries.count; i++) {
         struct text item = {0}, details = {0};
@@ -278,7 +278,8 @@ static void list_perf_entries(struct listing *listing)
             text_add(&item, "%s/%s/", first[i].pmu, first[i].name);
         else
             text_add(&item, "%s", first[i].name);
-        text_add(&details, "%s: %s", first[i].pmu, first[i].description);
+        text_add(&details, "%s%s%s", first[i].pmu, *first[i].description ? ": " : "",
+                 first[i].description);
         print_row(listing, text_string(&item), text_string(&details));
         text_free(&item);
         text_free(&details);

@@ -10,10 +10,15 @@
 // How far a meter's time may fall behind the clock in one step without its CPU having been away.
 #define LAG_MAX (20 * MILLISECOND)
 
-struct slot *slot_create(const struct pmu *pmu, int cpu, int socket, const struct slot_observer *observer)
+struct slot *slot_create(const struct pmu *pmu, int cpu, int socket,
+                         const struct slot_observer *observer)
 {
-    struct slot slot = {
-        .observer = observer, .pmu = pmu, .cpu = cpu, .socket = socket, .retry_at = NEVER, .review_at = NEVER};
+    struct slot slot = {.observer = observer,
+                        .pmu = pmu,
+                        .cpu = cpu,
+                        .socket = socket,
+                        .retry_at = NEVER,
+                        .review_at = NEVER};
 
     return alloc_copy(&slot, 1, sizeof slot);
 }

@@ -51,7 +51,7 @@ struct slot {
 };
 
 struct slot *slot_create(const struct pmu *pmu, int cpu, int socket,
- const struct slot_observer *observer);
+                         const struct slot_observer *observer);
 void slot_destroy(struct slot *slot);
 // As in "cpu3", or "uncore_imc_2 on cpu28".
 void slot_name(const struct slot *slot, struct text *out);

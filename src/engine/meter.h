@@ -8,10 +8,10 @@
 
 struct counter {
     const struct native *native;
-    int fd;           // -1 while closed
-    uint64_t reading; // the kernel's running count, as the engine last read it
-    uint64_t taken;   // the reading at the last meter_advance
-    uint64_t step;    // what was counted between the last two of those
+    int fd;             // -1 while closed
+    uint64_t reading;   // the kernel's running count, as the engine last read it
+    uint64_t taken;     // the reading at the last meter_advance
+    uint64_t step;      // what was counted between the last two of those
     uint64_t closes_at; // by clock_now, if no event needs it any more; see meter.held_until
 };
 

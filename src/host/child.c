@@ -44,15 +44,16 @@ static int highest_descriptor(void)
 }
 
 // Runs between fork and exec, and so must not allocate.
-static _Noreturn void become(const char *const *argv, int output, int highest)
+static _Noreturn void become(const char *const *argv, int stream, int output, int highest)
 {
     int null = open("/dev/null", O_RDWR | O_CLOEXEC);
     sigset_t none;
 
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    if (setpgid(0, 0) == 0 && dup2(output, STDOUT_FILENO) >= 0 && dup2(null, STDIN_FILENO) >= 0 &&
-        dup2(null, STDERR_FILENO) >= 0 && shed_privileges()) {
+    if (setpgid(0, 0) == 0 && dup2(output, stream) >= 0 && dup2(null, STDIN_FILENO) >= 0 &&
+        dup2(null, stream == STDOUT_FILENO ? STDERR_FILENO : STDOUT_FILENO) >= 0 &&
+        shed_privileges()) {
         for (int fd = STDERR_FILENO + 1; fd <= highest; fd++)
             close(fd);
         execvp(argv[0], (char *const *)argv);
@@ -101,7 +102,7 @@ static void end(pid_t pid)
         poll(NULL, 0, 1);
 }
 
-int child_start(struct child *child, const char *const *argv, uint64_t nanoseconds)
+int child_start(struct child *child, const char *const *argv, int stream, uint64_t nanoseconds)
 {
     int ends[2], highest = highest_descriptor();
 
@@ -109,7 +110,7 @@ int child_start(struct child *child, const char *const *argv, uint64_t nanosecon
         return -errno;
     pid_t pid = fork();
     if (pid == 0)
-        become(argv, ends[1], highest);
+        become(argv, stream, ends[1], highest);
     int error = pid < 0 ? -errno : 0;
     close(ends[1]);
     if (error)
@@ -154,10 +155,10 @@ void child_abandon(struct child *child)
     text_free(&child->output);
 }
 
-static int run(const char *const *argv, int timer, size_t limit, struct text *output)
+static int run(const char *const *argv, int stream, int timer, size_t limit, struct text *output)
 {
     struct child child = {0};
-    int error = child_start(&child, argv, 0);
+    int error = child_start(&child, argv, stream, 0);
 
     if (error)
         return error;
@@ -169,7 +170,8 @@ static int run(const char *const *argv, int timer, size_t limit, struct text *ou
     return error;
 }
 
-int child_output(const char *const *argv, uint64_t nanoseconds, size_t limit, struct text *output)
+int child_output(const char *const *argv, int stream, uint64_t nanoseconds, size_t limit,
+                 struct text *output)
 {
     struct itimerspec deadline = {
         .it_value = {(time_t)(nanoseconds / SECOND), (long)(nanoseconds % SECOND)}};
@@ -178,7 +180,7 @@ int child_output(const char *const *argv, uint64_t nanoseconds, size_t limit, st
     if (timer < 0)
         return -errno;
     int error = timerfd_settime(timer, 0, &deadline, NULL);
-    error = error ? -errno : run(argv, timer, limit, output);
+    error = error ? -errno : run(argv, stream, timer, limit, output);
     close(timer);
     return error;
 }

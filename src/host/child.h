@@ -10,8 +10,10 @@
 
 // Finds argv[0] in PATH, and gives it this process's environment but none of its descriptors or
 // privileges. Fails with -ENOENT if it cannot be started, with -ETIME after `nanoseconds`, with
-// -EFBIG past `limit` bytes, and with -EIO if it ends badly.
-int child_output(const char *const *argv, uint64_t nanoseconds, size_t limit, struct text *output);
+// -EFBIG past `limit` bytes, and with -EIO if it ends badly. `stream` is the one to capture:
+// STDOUT_FILENO or STDERR_FILENO.
+int child_output(const char *const *argv, int stream, uint64_t nanoseconds, size_t limit,
+                 struct text *output);
 
 // A program that runs in the background. Zeroed, there is none.
 struct child {
@@ -22,7 +24,7 @@ struct child {
 };
 
 // Starts it as child_output does, but does not wait.
-int child_start(struct child *child, const char *const *argv, uint64_t nanoseconds);
+int child_start(struct child *child, const char *const *argv, int stream, uint64_t nanoseconds);
 // Takes what it has printed, without waiting. Once it has ended, or been killed for taking too
 // long, this returns true and `pid` is 0. The caller then frees `output`.
 bool child_has_finished(struct child *child);

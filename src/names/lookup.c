@@ -7,10 +7,10 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "names/missing.h"
 #include "names/modifiers.h"
 #include "names/perf_list.h"
 #include "names/perf_syntax.h"
-#include "names/suggest.h"
 #include "names/sysfs.h"
 
 // A name without a PMU, and the PMUs or families that turn out to have it.
@@ -35,7 +35,7 @@ static int find_owners(struct search *search, struct text *why)
 {
     const struct machine *machine = search->machine;
     const char *word = text_string(&search->word);
-    struct perf_entries entries;
+    struct perf_table found;
     char family[PMU_NAME_MAX];
 
     for (size_t i = 0; i < machine->pmu_count; i++)
@@ -45,9 +45,9 @@ static int find_owners(struct search *search, struct text *why)
         }
     if (search->owner_count)
         return 0;
-    int error = perf_list_find(machine, word, search->perf_until, &entries, why);
-    for (size_t i = 0; i < entries.count; i++)
-        add_owner(search, entries.first[i].pmu);
+    int error = perf_list_find(machine, word, search->perf_until, &found, why);
+    for (size_t i = 0; i < found.count; i++)
+        add_owner(search, found.entries[i].pmu);
     return error;
 }
 
@@ -143,12 +143,10 @@ static int from_plain_name(const struct machine *machine, const char *name, uint
         for (int i = 0; i < other_count; i++)
             found[i] = others[i];
         count = other_count;
-    } else if (count == -ENOENT) {
-        suggest_unknown_event(machine, name, why);
-    } else if (count < 0) {
+    } else if (count < 0 && count != -ENOENT) {
         text_add(why, "%s", text_string(&cause));
         if (count == -EINVAL && strchr(name, '.'))
-            suggest_explain_lack(machine, why);
+            missing_vendor_names(machine, why);
     }
     text_free(&cause);
     return count;

@@ -15,12 +15,10 @@
 #include "names/modifiers.h"
 #include "names/perf_syntax.h"
 #include "names/sysfs.h"
-#include "selection/syntax.h"
 
 #define RAW_PMU "perf_raw"
 
-// An instance name must make an item again, with a run of CPUs after it.
-enum { NAME_LIMIT = ITEM_MAX - (sizeof "@8190-8191" - 1), PMU_TYPE_SHIFT = 32 };
+enum { PMU_TYPE_SHIFT = 32 };
 
 struct native native_of_kernel(const struct kernel_event *event)
 {
@@ -50,7 +48,7 @@ static bool parse_raw_code(const char *text, uint64_t *code)
 {
     const char *digits = word_after(text, "r0x") ? text + 3 : word_after(text, "r");
 
-    return digits && selection_hex(digits, code);
+    return digits && word_hex(digits, code);
 }
 
 static const char *after_pmu(const char *name, const char *pmu)
@@ -152,7 +150,6 @@ static int from_core(const struct machine *machine, struct libpfm_code *code, st
                      struct text *why)
 {
     const struct kernel_event *generic = kernel_event_encoded(&code->encoding);
-    const struct generation *generation = generation_of(&machine->processor);
     const char *papi_name = text_string(&code->papi_name);
     const char *core = core_of_table(machine, papi_name, code->encoding.type);
 
@@ -162,10 +159,6 @@ static int from_core(const struct machine *machine, struct libpfm_code *code, st
     }
     if (!core)
         return refuse_kindless(machine, "libpfm4 does not say which cores have it", why);
-    if (generation && after_pmu(papi_name, generation->older_table))
-        return text_fail(why, -EOPNOTSUPP,
-                         "libpfm4 takes this processor for an older one; use perf's name for the "
-                         "event, or install a newer libpfm4");
     *native = (struct native){.name = alloc_string(papi_name), .encoding = code->encoding};
     snprintf(native->pmu, sizeof native->pmu, "%s", core);
     if (code->corrected)
@@ -181,6 +174,10 @@ static int from_table(const struct machine *machine, const char *name, struct na
     struct libpfm_code code;
     int result = libpfm_encode(name, &code, why);
 
+    if (!result && generation_is_other(&machine->processor, text_string(&code.papi_name)))
+        result = text_fail(why, -EOPNOTSUPP,
+                           "libpfm4 takes this processor for another generation of Zen; use perf's "
+                           "name for the event, or install a newer libpfm4");
     if (!result)
         result = code.uncore ? from_uncore(machine, name, &code, native, why)
                              : from_core(machine, &code, native, why);
@@ -276,8 +273,9 @@ int native_finish(struct native *native, const struct machine *machine, struct t
     add_scope(&native->name, strchr(native->name, '/') ? modifiers_letters : modifiers_name, scope);
     if (native->papi_name)
         add_scope(&native->papi_name, modifiers_spell, scope);
-    if (!error && strlen(native->name) > NAME_LIMIT)
-        error = text_fail(why, -E2BIG, "its full name is over the limit of %d bytes", NAME_LIMIT);
+    if (!error && strlen(native->name) > NATIVE_NAME_MAX)
+        error =
+            text_fail(why, -E2BIG, "its full name is over the limit of %d bytes", NATIVE_NAME_MAX);
     if (error)
         native_free(native);
     return error;

@@ -6,7 +6,7 @@
 #include "host/machine.h"
 #include "names/kernel.h"
 
-enum { UNIT_MAX = 32 };
+enum { UNIT_MAX = 32, NATIVE_NAME_MAX = 245 };
 
 struct native {
     char *name;      // of its instance

@@ -1,264 +1,234 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+// Caches perf's table of names, and limits how often perf is run.
+//
+// The listing alone cannot be trusted. Before 6.6 it prints only the low 32 bits of each term,
+// although `perf stat` opens all 64. So if a name has a term whose field is wider than that, its
+// code is taken from `perf stat`, unless the listing has shown that it prints wider values.
 #include "names/perf_list.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/word.h"
-#include "host/child.h"
 #include "names/generation.h"
+#include "names/perf_run.h"
 #include "names/sysfs.h"
-#include "selection/syntax.h"
 
-// perf takes 30 ms, or a second if it must come from disk. pmcd waits 5 s for the whole store.
-#define PATIENCE (1500 * MILLISECOND)
 // An unknown name runs perf again only after this long, in case it was installed or upgraded.
-#define REST (10 * SECOND)
+#define RELIST_INTERVAL (10 * SECOND)
 
-#define UNIT "Unit: "
+enum { DOUBLINGS_MAX = 6 };
 
-enum { OUTPUT_LIMIT = 16 << 20, DOUBLINGS_MAX = 6 };
-
-struct table {
-    struct perf_entry *entries;
-    size_t count;
-};
-
-// There is one perf on a machine, and so one of these.
 static struct {
-    struct table table;
-    int error; // of the last run
-    unsigned timeouts;
-    uint64_t rest_until;
-    size_t pmus_seen; // perf lists the events of loaded PMUs only
-} known;
+    struct perf_table table;
+    bool wide_values;  // whether any listed value has more than 32 bits
+    int error;         // of the last listing, or -ETIME if `perf stat` has timed out since
+    unsigned timeouts; // in a row
+    uint64_t next_run; // by clock_now
+    size_t pmus_seen;  // perf lists the events of loaded PMUs only
+} cache;
 
-// An entry is printed as its name, its description in brackets over several lines, and its code:
-//
-//   l3_misses
-//        [L3 Misses. Unit: amd_l3]
-//         amd_l3/event=0x4,umask=0x1/
-struct parser {
-    const struct machine *machine;
-    bool describe;
-    struct table table;
-    const char *name;
-    struct text description;
-};
-
-// perf ends a description with the PMU that its table names. NULL if it has not.
-static const char *unit_in(const char *description)
+// A perf that hangs keeps every client of pmcd waiting, so each timeout doubles the interval.
+static void schedule_next_run(bool timed_out)
 {
-    const char *last = NULL;
-
-    for (const char *found = description; (found = strstr(found, UNIT)); found++)
-        last = found;
-    return last;
+    cache.timeouts = timed_out ? cache.timeouts + (cache.timeouts < DOUBLINGS_MAX) : 0;
+    cache.next_run = clock_now() + (RELIST_INTERVAL << cache.timeouts);
 }
 
-// The code names the first unit of a family, or the family even if the event is one unit's. Only
-// the description says which is meant.
-static char *pmu_of(const struct parser *parser, const char *printed)
+static bool has_wide_values(const struct perf_table *table)
 {
-    const char *unit = unit_in(text_string(&parser->description));
-    const struct pmu *pmu = sysfs_first_of(parser->machine, printed);
-
-    if (!pmu || pmu->kind == PMU_SOFTWARE)
-        return NULL;
-    if (pmu->kind == PMU_CORE)
-        return alloc_string(pmu->name);
-    if (!unit)
-        return NULL;
-    unit += strlen(UNIT);
-    char *family = alloc_span(unit, strcspn(unit, " ]"));
-    if (sysfs_first_of(parser->machine, family))
-        return family;
-    free(family);
-    return NULL;
-}
-
-// Newer perfs list the kernel's generic events under hundreds of spellings. In perf 6.1, the
-// memory controllers' free-running counters are given a PMU and a code that are not theirs.
-static bool is_usable(const char *name, const char *pmu, const char *terms)
-{
-    return !word_after(terms, "legacy-") && (!strstr(name, "_freerun") || strstr(pmu, "_free_"));
-}
-
-// Without its brackets and its unit.
-static char *description_of(const struct parser *parser)
-{
-    const char *text = text_string(&parser->description), *unit = unit_in(text);
-    const char *end = unit ? unit : text + parser->description.length - 1;
-
-    text += *text == '[';
-    while (end > text && strchr(". ", end[-1]))
-        end--;
-    return alloc_span(text, (size_t)(end - text));
-}
-
-static void take_code(struct parser *parser, char *code)
-{
-    const char *printed = strsep(&code, "/"), *terms = strsep(&code, "/");
-    char *pmu = pmu_of(parser, printed);
-    struct table *table = &parser->table;
-
-    if (!pmu || !is_usable(parser->name, pmu, terms)) {
-        free(pmu);
-        return;
-    }
-    table->entries = alloc_resize(table->entries, table->count + 1, sizeof *table->entries);
-    table->entries[table->count++] =
-        (struct perf_entry){alloc_string(parser->name), pmu, alloc_string(terms),
-                            parser->describe ? description_of(parser) : NULL};
-}
-
-// A line with more than a name on it is an event of sysfs, which the agent reads for itself.
-static const char *name_in(char *line)
-{
-    char *end = line + strspn(line, WORD_CHARACTERS);
-
-    if (end == line || end[strspn(end, " ")])
-        return NULL;
-    *end = '\0';
-    return line;
-}
-
-static bool is_code(const char *line)
-{
-    const char *terms = line + strspn(line, WORD_CHARACTERS);
-
-    return *terms == '/' && terms[1 + strcspn(terms + 1, "/ ")] == '/';
-}
-
-static void take_line(struct parser *parser, char *line)
-{
-    size_t indent = strspn(line, " ");
-    struct text *description = &parser->description;
-    bool described = description->length && description->bytes[description->length - 1] == ']';
-
-    line += indent;
-    if (indent <= 2) {
-        parser->name = indent ? name_in(line) : NULL;
-        text_cut(description, 0);
-    } else if (parser->name && described && is_code(line)) {
-        take_code(parser, line);
-        parser->name = NULL;
-    } else {
-        text_separate(description, " ");
-        text_add(description, "%s", line);
-    }
-}
-
-static int by_name(const void *a, const void *b)
-{
-    return strcasecmp(((const struct perf_entry *)a)->name, ((const struct perf_entry *)b)->name);
-}
-
-static struct table parse(const struct machine *machine, char *output, bool describe)
-{
-    struct parser parser = {.machine = machine, .describe = describe};
-
-    while (output)
-        take_line(&parser, strsep(&output, "\n"));
-    text_free(&parser.description);
-    if (parser.table.count)
-        qsort(parser.table.entries, parser.table.count, sizeof(struct perf_entry), by_name);
-    return parser.table;
-}
-
-static void table_free(struct table *table)
-{
-    for (size_t i = 0; i < table->count; i++) {
-        free(table->entries[i].name);
-        free(table->entries[i].pmu);
-        free(table->entries[i].terms);
-        free(table->entries[i].description);
-    }
-    free(table->entries);
-    *table = (struct table){0};
-}
-
-static struct perf_entries table_find(const struct table *table, const char *name)
-{
-    struct perf_entries found = {0};
-
     for (size_t i = 0; i < table->count; i++)
-        if (strcasecmp(table->entries[i].name, name) == 0 && !found.count++)
-            found.first = &table->entries[i];
-    return found;
+        for (const char *at = table->entries[i].terms; at && (at = strchr(at, '='));)
+            if (strtoull(++at, NULL, 0) > UINT32_MAX)
+                return true;
+    return false;
 }
 
-// perf gives an AMD processor that is newer than itself the table of the last one it knows.
-static int check_table(const struct table *table, const struct processor *processor)
+// perf gives an AMD processor that is newer than itself the table of an older one.
+static int check_table(const struct perf_table *table, const struct processor *processor)
 {
-    const struct generation *generation = generation_of(processor);
+    const char *marker_event = generation_marker_event(processor);
 
     if (!table->count)
         return -ENODATA;
-    return !generation || table_find(table, generation->witness).count ? 0 : -ESTALE;
+    return !marker_event || perf_table_find(table, marker_event).count ? 0 : -ESTALE;
 }
 
-// What an earlier run gave is kept if this one gives nothing.
-static void run(const struct machine *machine, bool describe)
+// If the listing fails, the old table is kept.
+static void relist(const struct machine *machine, bool descriptions)
 {
-    static const char *const argv[] = {"perf", "list", "--details", "--deprecated", "pmu", NULL};
-    struct text output = {0};
-    struct table table = {0};
+    struct text json = {0}, text = {0};
+    struct perf_table table = {0};
 
-    known.error = child_output(argv, PATIENCE, OUTPUT_LIMIT, &output);
-    if (!known.error) {
-        table = parse(machine, output.bytes, describe);
-        known.error = check_table(&table, &machine->processor);
+    cache.error = perf_run_list(&machine->processor, &json, &text);
+    if (!cache.error)
+        cache.error = perf_table_parse(&table, machine, &json, &text, descriptions);
+    if (!cache.error)
+        cache.error = check_table(&table, &machine->processor);
+    perf_table_free(cache.error ? &table : &cache.table);
+    if (!cache.error) {
+        cache.table = table;
+        cache.wide_values = has_wide_values(&table);
     }
-    table_free(known.error ? &table : &known.table);
-    if (!known.error)
-        known.table = table;
-    // Each run of a perf that hangs keeps every client of pmcd waiting.
-    known.timeouts = known.error == -ETIME ? known.timeouts + (known.timeouts < DOUBLINGS_MAX) : 0;
-    known.rest_until = clock_now() + (REST << known.timeouts);
-    known.pmus_seen = machine->pmu_count;
-    text_free(&output);
+    schedule_next_run(cache.error == -ETIME);
+    cache.pmus_seen = machine->pmu_count;
+    text_free(&json);
+    text_free(&text);
 }
 
-int perf_list_find(const struct machine *machine, const char *name, uint64_t until,
-                   struct perf_entries *found, struct text *why)
+static int refuse_late(struct text *why)
 {
-    bool new_pmus = known.pmus_seen != machine->pmu_count && !known.timeouts;
+    return text_fail(why, -ETIME, "no time was left to ask perf for it; try again");
+}
 
-    *found = table_find(&known.table, name);
-    if (!found->count && (new_pmus || clock_now() >= known.rest_until)) {
-        if (clock_now() >= until)
-            return text_fail(why, -ETIME, "no time was left to ask perf for it; try again");
-        run(machine, false);
-        *found = table_find(&known.table, name);
-    }
-    if (found->count)
-        return 0;
-    if (known.error != -ETIME)
-        return -ENOENT;
+static int refuse_slow(struct text *why)
+{
     perf_list_explain("only perf could know this name, and ", why);
     return -ETIME;
 }
 
-void perf_list_load(const struct machine *machine)
+int perf_list_find(const struct machine *machine, const char *name, uint64_t deadline,
+                   struct perf_table *found, struct text *why)
 {
-    run(machine, true);
-    known.rest_until = NEVER;
+    bool new_pmus = cache.pmus_seen != machine->pmu_count && !cache.timeouts;
+
+    *found = perf_table_find(&cache.table, name);
+    if (!found->count && (new_pmus || clock_now() >= cache.next_run)) {
+        if (clock_now() >= deadline)
+            return refuse_late(why);
+        relist(machine, false);
+        *found = perf_table_find(&cache.table, name);
+    }
+    if (found->count)
+        return 0;
+    return cache.error == -ETIME ? refuse_slow(why) : -ENOENT;
 }
 
-struct perf_entries perf_list_entries(void)
+// Copies `terms`, with each value whose field has more than 32 bits taken from `opened` instead.
+// Returns whether there was such a field.
+static bool replace_wide_terms(const struct pmu *pmu, const char *terms,
+                               const struct encoding *opened, struct text *out)
 {
-    return (struct perf_entries){known.table.entries, known.table.count};
+    char *copy = alloc_string(terms), *rest = copy;
+    bool any = false;
+
+    while (rest) {
+        char *value = strsep(&rest, ",");
+        const char *key = strsep(&value, "=");
+        struct field field;
+
+        text_separate(out, ",");
+        if (sysfs_field(pmu, key, &field) && field.word < CONFIG_WORDS &&
+            __builtin_popcountll(field.mask) > 32) {
+            text_add(out, "%s=0x%" PRIx64, key, field_extract(field, opened));
+            any = true;
+        } else {
+            text_add(out, "%s=%s", key, value ? value : "1");
+        }
+    }
+    free(copy);
+    return any;
+}
+
+static bool needs_confirming(const struct perf_entry *entry, const struct pmu *pmu)
+{
+    struct text ignored = {0};
+    bool needs =
+        !entry->confirmed &&
+        (!entry->terms || (!cache.wide_values &&
+                           replace_wide_terms(pmu, entry->terms, &(struct encoding){0}, &ignored)));
+
+    text_free(&ignored);
+    return needs;
+}
+
+static void set_terms(struct perf_entry *entry, const struct pmu *pmu,
+                      const struct encoding *opened)
+{
+    struct text terms = {0};
+
+    if (entry->terms) {
+        replace_wide_terms(pmu, entry->terms, opened, &terms);
+    } else {
+        text_add(&terms, "config=0x%" PRIx64, opened->config);
+        if (opened->config1 || opened->config2)
+            text_add(&terms, ",config1=0x%" PRIx64 ",config2=0x%" PRIx64, opened->config1,
+                     opened->config2);
+    }
+    free(entry->terms);
+    entry->terms = text_take(&terms);
+    entry->confirmed = true;
+}
+
+// Takes the entry's code from `perf stat`.
+static int confirm(const struct machine *machine, const struct pmu *pmu, struct perf_entry *entry,
+                   uint64_t deadline, struct text *why)
+{
+    struct text event = {0};
+    struct encoding opened;
+
+    if (cache.timeouts && clock_now() < cache.next_run)
+        return refuse_slow(why);
+    if (clock_now() >= deadline)
+        return refuse_late(why);
+    text_add(&event, "%s/%s/", pmu->name, entry->name);
+    int error = perf_run_encode(&machine->processor, text_string(&event), &opened);
+    if (error == -ETIME || cache.timeouts) {
+        cache.error = error == -ETIME ? -ETIME : 0;
+        schedule_next_run(error == -ETIME);
+    }
+    if (!error)
+        set_terms(entry, pmu, &opened);
+    else if (error == -ETIME)
+        refuse_slow(why);
+    else
+        error = text_fail(why, -EIO,
+                          "this perf may list only a part of its code, and perf stat -vv -e %s "
+                          "does not show the code; try that as an ordinary user",
+                          text_string(&event));
+    text_free(&event);
+    return error;
+}
+
+int perf_list_terms(const struct machine *machine, const struct pmu *pmu, const char *name,
+                    uint64_t deadline, struct text *terms, struct text *why)
+{
+    struct perf_table found;
+    int error = perf_list_find(machine, name, deadline, &found, why);
+
+    for (size_t i = 0; i < found.count; i++) {
+        struct perf_entry *entry = &found.entries[i];
+
+        if (!pmu_in_family(pmu, entry->pmu))
+            continue;
+        if (needs_confirming(entry, pmu))
+            error = confirm(machine, pmu, entry, deadline, why);
+        if (!error)
+            text_add(terms, "%s", entry->terms);
+        return error;
+    }
+    return error ? error : -ENOENT;
+}
+
+void perf_list_load(const struct machine *machine)
+{
+    relist(machine, true);
+    cache.next_run = NEVER;
+}
+
+struct perf_table perf_list_entries(void)
+{
+    return cache.table;
 }
 
 static const char *cause(void)
 {
-    switch (known.error) {
+    switch (cache.error) {
     case -ETIME:
-        return "perf list did not answer in time; try again later";
+        return "perf did not answer in time; try again later";
     case -ENOENT:
         return "perf is not installed, or may not be run: with it (linux-perf), the vendors' event "
                "names work too";
@@ -274,6 +244,6 @@ static const char *cause(void)
 
 void perf_list_explain(const char *separator, struct text *out)
 {
-    if (known.error == -ETIME || (known.error && !known.table.count))
+    if (cache.error == -ETIME || (cache.error && !cache.table.count))
         text_add(out, "%s%s", separator, cause());
 }

@@ -9,15 +9,15 @@
 
 #include "base/alloc.h"
 #include "names/kernel.h"
+#include "names/missing.h"
 #include "names/modifiers.h"
-#include "names/suggest.h"
 #include "names/sysfs.h"
 
-// As in perf, the uncore_ of a name may be left out.
+// As in perf, the uncore_ of a PMU's name may be left out. Published lists leave out amd_ too.
 static const struct pmu *find_family(const struct machine *machine, const char *typed,
                                      char family[PMU_NAME_MAX])
 {
-    static const char *const prefixes[] = {"", "uncore_"};
+    static const char *const prefixes[] = {"", "uncore_", "amd_"};
 
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
         int length = snprintf(family, PMU_NAME_MAX, "%s%s", prefixes[i], typed);
@@ -135,7 +135,7 @@ static int resolve_parts(const struct machine *machine, char *name, uint64_t per
             "perf's syntax has two slashes, as in cpu/event=0xc0,umask=0/ or msr/tsc/");
     if (!first || sysfs_is_sampler(first->name) ||
         (first->kind == PMU_CORE && sysfs_lacks_core(machine)))
-        return suggest_unknown_pmu(machine, typed, why);
+        return missing_pmu(machine, typed, why);
     int error = modifiers_parse(name, &scope, why);
     if (!error)
         error = encode(machine, first, family, terms, perf_until, native, why);

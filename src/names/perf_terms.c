@@ -13,13 +13,11 @@
 #include "names/kernel.h"
 #include "names/perf_list.h"
 #include "names/sysfs.h"
-#include "selection/syntax.h"
 
-static const char *const whole_words[] = {"config", "config1", "config2", "config3"};
 static const char *const sampling_terms[] = {
-    "period",     "freq",       "time",         "call-graph",      "stack-size",
-    "max-stack",  "nr",         "inherit",      "no-inherit",      "overwrite",
-    "aux-output", "aux-action", "no-overwrite", "aux-sample-size", "branch_type"};
+    "freq",       "time",         "call-graph",      "stack-size", "max-stack",
+    "nr",         "inherit",      "no-inherit",      "overwrite",  "aux-output",
+    "aux-action", "no-overwrite", "aux-sample-size", "branch_type"};
 
 enum origin { TYPED, FROM_SYSFS, FROM_PERF };
 
@@ -50,16 +48,7 @@ static bool parse_value(const char *text, uint64_t *value)
 {
     const char *digits = word_after(text, "0x");
 
-    return digits ? selection_hex(digits, value) : word_number(text, UINT64_MAX, value);
-}
-
-// Spreads the value over the mask's bits. Returns false if they are too few.
-static bool deposit(uint64_t value, uint64_t mask, uint64_t *bits)
-{
-    for (*bits = 0; mask; mask &= mask - 1, value >>= 1)
-        if (value & 1)
-            *bits |= mask & -mask;
-    return value == 0;
+    return digits ? word_hex(digits, value) : word_number(text, UINT64_MAX, value);
 }
 
 static bool clash(const struct term *a, const struct term *b)
@@ -84,7 +73,7 @@ static int refuse_clash(const struct draft *draft, const struct term *a, const s
 
 static int add_term(struct draft *draft, struct term term)
 {
-    if (!deposit(term.value, term.field.mask, &term.bits))
+    if (!field_deposit(term.field, term.value, &term.bits))
         return text_fail(draft->why, -ERANGE,
                          "the value of the term %s is too large; the most is 0x%" PRIx64, term.key,
                          UINT64_MAX >> (64 - __builtin_popcountll(term.field.mask)));
@@ -94,7 +83,7 @@ static int add_term(struct draft *draft, struct term term)
                          "this event with perf stat",
                          term.key);
     // A whole word claims only the bits that it sets.
-    if (word_choose(term.key, whole_words, COUNT_OF(whole_words)) >= 0)
+    if (field_is_whole_word(term.key))
         term.field.mask = term.bits;
     for (size_t i = 0; i < draft->count; i++)
         if (clash(&draft->terms[i], &term))
@@ -103,14 +92,6 @@ static int add_term(struct draft *draft, struct term term)
     draft->terms = alloc_resize(draft->terms, draft->count + 1, sizeof term);
     draft->terms[draft->count++] = term;
     return 0;
-}
-
-static bool find_field(const struct pmu *pmu, const char *key, struct field *field)
-{
-    int word = word_choose(key, whole_words, COUNT_OF(whole_words));
-
-    *field = (struct field){(unsigned)word, UINT64_MAX};
-    return word >= 0 || sysfs_field(pmu, key, field);
 }
 
 static int refuse_unknown(const struct draft *draft, const char *key, bool bare)
@@ -137,19 +118,6 @@ static int refuse_unknown(const struct draft *draft, const char *key, bool bare)
     return -EINVAL;
 }
 
-static int find_in_perf(struct draft *draft, const char *name)
-{
-    struct perf_entries found;
-    int error = perf_list_find(draft->machine, name, draft->perf_until, &found, draft->why);
-
-    for (size_t i = 0; i < found.count; i++)
-        if (pmu_in_family(draft->pmu, found.first[i].pmu)) {
-            text_add(&draft->alias.terms, "%s", found.first[i].terms);
-            return 0;
-        }
-    return error ? error : -ENOENT;
-}
-
 // Only notes the name's terms. They are taken in after those that were typed.
 static int take_name(struct draft *draft, const char *name)
 {
@@ -168,7 +136,10 @@ static int take_name(struct draft *draft, const char *name)
     draft->knower = sysfs_alias(draft->pmu, name, &alias) ? FROM_SYSFS : FROM_PERF;
     draft->alias = alias;
     if (draft->knower == FROM_PERF)
-        error = draft->perf_until ? find_in_perf(draft, name) : -ENOENT;
+        error = draft->perf_until
+                    ? perf_list_terms(draft->machine, draft->pmu, name, draft->perf_until,
+                                      &draft->alias.terms, draft->why)
+                    : -ENOENT;
     text_add(&draft->named, "%s", name);
     return error == -ENOENT ? refuse_unknown(draft, name, true) : error;
 }
@@ -180,7 +151,7 @@ static int take_word(struct draft *draft, const char *word)
     struct term term = {config, {0, UINT64_MAX}, .origin = TYPED};
     const char *digits = word_after(word, "r0x") ? word + 3 : word_after(word, "r");
 
-    if (digits && selection_hex(digits, &term.value) && !sysfs_alias(draft->pmu, word, NULL))
+    if (digits && word_hex(digits, &term.value) && !sysfs_alias(draft->pmu, word, NULL))
         return add_term(draft, term);
     return take_name(draft, word);
 }
@@ -221,13 +192,16 @@ static int take_term(struct draft *draft, char *text, enum origin origin)
         return text ? text_fail(draft->why, -EINVAL, "no term stands before an =") : 0;
     if (strcasecmp(term.key, "name") == 0)
         return origin == TYPED ? take_label(draft, text) : 0;
+    // The vendors' lists give each event a sampling period, which does not affect its count.
+    if (strcasecmp(term.key, "period") == 0)
+        return 0;
     if (word_choose(term.key, sampling_terms, COUNT_OF(sampling_terms)) >= 0)
         return origin != TYPED ? 0
                                : text_fail(draft->why, -EPERM,
                                            "the term %s is refused: it is for sampling, and the "
                                            "agent only counts; leave it out",
                                            term.key);
-    if (find_field(draft->pmu, term.key, &term.field))
+    if (sysfs_field(draft->pmu, term.key, &term.field))
         return take_value(draft, term, text);
     if (text || origin != TYPED)
         return refuse_unknown(draft, term.key, false);
@@ -245,19 +219,26 @@ static int take_terms(struct draft *draft, const char *list, enum origin origin)
     return error;
 }
 
-// How many of the terms before `end` give that key a value.
-static size_t givers(const struct draft *draft, const char *key, size_t end)
+// The first term that gives that key a value; NULL if none does.
+static struct term *find_term(const struct draft *draft, const char *key)
 {
-    size_t count = 0;
+    for (size_t i = 0; i < draft->count; i++)
+        if (!draft->terms[i].open && strcasecmp(draft->terms[i].key, key) == 0)
+            return &draft->terms[i];
+    return NULL;
+}
 
-    for (size_t i = 0; i < end; i++)
-        count += !draft->terms[i].open && strcasecmp(draft->terms[i].key, key) == 0;
-    return count;
+static struct encoding encoding_of(const struct draft *draft)
+{
+    uint64_t words[CONFIG_WORDS + 1] = {0};
+
+    for (size_t i = 0; i < draft->count; i++)
+        words[draft->terms[i].field.word] |= draft->terms[i].bits;
+    return (struct encoding){draft->pmu->type, words[0], words[1], words[2], {0}};
 }
 
 static int fill(struct draft *draft, const char *list, struct encoding *encoding)
 {
-    uint64_t words[CONFIG_WORDS + 1] = {0};
     int error = take_terms(draft, list, TYPED);
 
     if (!error)
@@ -268,12 +249,11 @@ static int fill(struct draft *draft, const char *list, struct encoding *encoding
     for (size_t i = 0; !error && i < draft->count; i++) {
         const struct term *term = &draft->terms[i];
 
-        words[term->field.word] |= term->bits;
-        if (!givers(draft, term->key, draft->count))
+        if (!find_term(draft, term->key))
             error = text_fail(draft->why, -EINVAL, "the term %s needs a value; add one, as in %s=0",
                               term->key, term->key);
     }
-    *encoding = (struct encoding){draft->pmu->type, words[0], words[1], words[2], {0}};
+    *encoding = encoding_of(draft);
     return error;
 }
 
@@ -310,6 +290,58 @@ static void borrow_details(struct draft *draft, const struct encoding *encoding)
     }
     text_free(&ignored);
     sysfs_list_free(&aliases);
+}
+
+// Whether the draft has each of the other's terms, with just the low 32 bits of its value.
+static bool is_truncated_copy(const struct draft *draft, const struct draft *whole)
+{
+    for (size_t i = 0; i < whole->count; i++) {
+        const struct term *term = find_term(draft, whole->terms[i].key);
+
+        if (!term || term->value != (uint32_t)whole->terms[i].value)
+            return false;
+    }
+    return true;
+}
+
+static bool may_be_truncated(const struct draft *draft)
+{
+    for (size_t i = 0; i < draft->count; i++) {
+        const struct term *term = &draft->terms[i];
+
+        if (term->value <= UINT32_MAX && __builtin_popcountll(term->field.mask) > 32 &&
+            !field_is_whole_word(term->key))
+            return true;
+    }
+    return false;
+}
+
+// Release 1.1.0 copied terms from a `perf list` that cut them to 32 bits, and saved them in
+// instance names as in "name=ocr.demand_rfo.l3_miss,event=0x2a,...". If the label is one of perf's
+// names and the terms are that name's, truncated, this gives them their upper bits back.
+static int restore_upper_bits(struct draft *draft, struct encoding *encoding)
+{
+    struct text list = {0}, cause = {0};
+    struct draft whole = {.machine = draft->machine, .pmu = draft->pmu, .why = &cause};
+    int error = perf_list_terms(draft->machine, draft->pmu, text_string(&draft->label),
+                                draft->perf_until, &list, &cause);
+
+    if (!error && !take_terms(&whole, text_string(&list), FROM_PERF) &&
+        is_truncated_copy(draft, &whole)) {
+        for (size_t i = 0; i < whole.count; i++) {
+            struct term *term = find_term(draft, whole.terms[i].key);
+
+            term->value = whole.terms[i].value;
+            term->bits = whole.terms[i].bits;
+        }
+        *encoding = encoding_of(draft);
+    }
+    if (error && error != -ENOENT)
+        text_add(draft->why, "%s", text_string(&cause));
+    draft_free(&whole);
+    text_free(&list);
+    text_free(&cause);
+    return error == -ENOENT ? 0 : error;
 }
 
 static int check_details(const struct draft *draft)
@@ -351,7 +383,7 @@ static char *standard_form(struct draft *draft)
     for (size_t i = 0; i < draft->count; i++) {
         const struct term *term = &draft->terms[i];
 
-        if (term->origin != FROM_SYSFS && !term->open && !givers(draft, term->key, i))
+        if (term->origin != FROM_SYSFS && find_term(draft, term->key) == term)
             text_add(&form, "%s=0x%" PRIx64 ",", term->key, term->value);
     }
     text_cut(&form, form.length - 1);
@@ -366,6 +398,9 @@ int perf_terms_encode(const struct machine *machine, const struct pmu *pmu, cons
 
     *native = (struct native){0};
     int error = fill(&draft, terms, &native->encoding);
+    if (!error && perf_until && draft.label.length && !draft.named.length &&
+        may_be_truncated(&draft))
+        error = restore_upper_bits(&draft, &native->encoding);
     if (!error && draft.knower != FROM_SYSFS && pmu->kind != PMU_CORE)
         borrow_details(&draft, &native->encoding);
     if (!error)

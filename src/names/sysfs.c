@@ -19,6 +19,33 @@ static const char *const samplers[] = {"ibs_",    "intel_pt", "intel_bts", "arm_
                                        "cpum_sf", "hisi_ptt", "trace_imc", "vpa_dtl", "tracepoint",
                                        "kprobe",  "uprobe",   "breakpoint"};
 
+static const char *const whole_words[] = {"config", "config1", "config2", "config3"};
+
+bool field_deposit(struct field field, uint64_t value, uint64_t *bits)
+{
+    *bits = 0;
+    for (uint64_t mask = field.mask; mask; mask &= mask - 1, value >>= 1)
+        if (value & 1)
+            *bits |= mask & -mask;
+    return value == 0;
+}
+
+uint64_t field_extract(struct field field, const struct encoding *encoding)
+{
+    const uint64_t words[CONFIG_WORDS] = {encoding->config, encoding->config1, encoding->config2};
+    uint64_t value = 0, bit = 1;
+
+    for (uint64_t mask = field.mask; mask; mask &= mask - 1, bit <<= 1)
+        if (words[field.word] & mask & -mask)
+            value |= bit;
+    return value;
+}
+
+bool field_is_whole_word(const char *name)
+{
+    return word_choose(name, whole_words, COUNT_OF(whole_words)) >= 0;
+}
+
 static bool is_name(const char *file)
 {
     const char *dot = strrchr(file, '.');
@@ -70,8 +97,7 @@ static bool read_named(const struct pmu *pmu, const char *which, const char *nam
 // As in "config1:1,6-10,44". The bits have the syntax of a list of CPUs.
 static struct field parse_field(char *text)
 {
-    static const char *const words[CONFIG_WORDS] = {"config", "config1", "config2"};
-    int word = word_choose(strsep(&text, ":"), words, CONFIG_WORDS);
+    int word = word_choose(strsep(&text, ":"), whole_words, CONFIG_WORDS);
     struct field field = {CONFIG_WORDS, UINT64_MAX};
     struct text ignored = {0};
     struct cpuset bits;
@@ -87,8 +113,13 @@ bool sysfs_field(const struct pmu *pmu, const char *name, struct field *field)
 {
     char exact[NAME_MAX + 1];
     struct text line = {0};
-    bool found = read_named(pmu, FIELDS, name, exact, &line) && line.length;
+    int word = word_choose(name, whole_words, COUNT_OF(whole_words));
 
+    if (word >= 0) {
+        *field = (struct field){(unsigned)word, UINT64_MAX};
+        return true;
+    }
+    bool found = read_named(pmu, FIELDS, name, exact, &line) && line.length;
     if (found)
         *field = parse_field(line.bytes);
     text_free(&line);
@@ -123,6 +154,15 @@ bool sysfs_alias(const struct pmu *pmu, const char *name, struct alias *alias)
     } else {
         text_free(&terms);
     }
+    return found;
+}
+
+bool sysfs_alias_exact(const struct pmu *pmu, const char *name)
+{
+    struct text terms = {0};
+    bool found = file_read_line(&terms, PMU_DIR "/%s/" ALIASES "/%s", pmu->name, name) == 0;
+
+    text_free(&terms);
     return found;
 }
 

@@ -32,13 +32,23 @@ struct directory {
     int count;
 };
 
+// Spreads the value over the field's bits. Returns false if it does not fit.
+bool field_deposit(struct field field, uint64_t value, uint64_t *bits);
+// The reverse. The field must be in one of the encoding's three words.
+uint64_t field_extract(struct field field, const struct encoding *encoding);
+// Whether the term sets a whole word, as config1= does.
+bool field_is_whole_word(const char *name);
+
 // `which` is FIELDS or ALIASES. A directory that is missing is empty.
 struct directory sysfs_list(const struct pmu *pmu, const char *which);
 void sysfs_list_free(struct directory *directory);
-// These take the name in any letter case, and return false if the PMU has none such.
+// These two take the name in any letter case, and return false if the PMU has no such name.
+// config, config1, config2 and config3 are fields of every PMU.
 bool sysfs_field(const struct pmu *pmu, const char *name, struct field *field);
 // The caller frees the terms. `alias` may be NULL.
 bool sysfs_alias(const struct pmu *pmu, const char *name, struct alias *alias);
+// Quicker for a name that is absent, since it does not try other letter cases.
+bool sysfs_alias_exact(const struct pmu *pmu, const char *name);
 
 // The first PMU that is `family` or a unit of it; NULL if there is none.
 const struct pmu *sysfs_first_of(const struct machine *machine, const char *family);

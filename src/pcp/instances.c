@@ -152,7 +152,8 @@ static void list_cgroups(struct instances *instances, const struct percgroup *pe
     empty(instances, serial);
     if (serial == INDOM_CGROUP)
         add_cgroups(instances, serial, NULL, table);
-    for (size_t i = 0; percgroup->watch.on && serial == INDOM_NATIVE_CGROUP && i < wanted->count; i++) {
+    for (size_t i = 0; percgroup->watch.on && serial == INDOM_NATIVE_CGROUP && i < wanted->count;
+         i++) {
         struct event *event = wanted->events[i].event;
 
         if (event->kind == EVENT_NATIVE && percgroup_applies_to(percgroup, event))

@@ -28,11 +28,11 @@ struct subject {
 
 struct instances {
     pmdaIndom indoms[INDOM_COUNT];
-    struct subject *subjects[INDOM_COUNT]; // in the order of each domain's instances
+    struct subject *subjects[INDOM_COUNT];        // in the order of each domain's instances
     unsigned machine_revision, counting_revision; // that they show
     unsigned cgroup_revision;                     // the cgroup table's, as last seen
     bool is_outdated[INDOM_COUNT];                // only ever the two with cgroups
-    unsigned rehashes; // the most that an id of a cgroup has needed
+    unsigned rehashes;                            // the most that an id of a cgroup has needed
     int last_found;
 };
 
@@ -42,7 +42,7 @@ void instances_open(struct instances *instances);
 void instances_refresh(struct instances *instances, struct counting *counting);
 // Call before a domain is used. If it is one with cgroups and is outdated, this rebuilds it.
 void instances_refresh_cgroups(struct instances *instances, const struct percgroup *percgroup,
- unsigned serial);
+                               unsigned serial);
 // NULL if there is no such instance.
 const struct subject *instances_subject(struct instances *instances, pmInDom indom, int id);
 void instances_close(struct instances *instances);

@@ -30,8 +30,8 @@ static void add_string(struct text *json, const char *name, const char *value)
 // A path that is used again has the labels of its newest run.
 static void add_cgroup(struct text *json, const struct cgroup *cgroup)
 {
-    static const enum identity_field fields[] = {FIELD_UNIT, FIELD_CONTAINER, FIELD_POD_UID,
-                                                 FIELD_SLURM_JOB, FIELD_JOB, FIELD_USER};
+    static const enum identity_field fields[] = {FIELD_UNIT,      FIELD_CONTAINER, FIELD_POD_UID,
+                                                 FIELD_SLURM_JOB, FIELD_JOB,       FIELD_USER};
     const struct identity *identity = &LIST_FIRST(&cgroup->runs)->identity;
 
     add_string(json, "cgroup", cgroup->name);

@@ -11,7 +11,9 @@
 #define NUMBER(semantics) PM_TYPE_U32, PM_SEM_##semantics
 #define SINGLE PM_INDOM_NULL
 // These have values only as parameters in the records of papi.cgroup.runs.
-#define PARAMETER(item, type, semantics, unit) CLUSTER_RUN, item, PM_TYPE_##type, PM_SEM_##semantics, UNIT_##unit, SINGLE, READS_NOTHING, value_none, NULL
+#define PARAMETER(item, type, semantics, unit)                                                     \
+    CLUSTER_RUN, item, PM_TYPE_##type, PM_SEM_##semantics, UNIT_##unit, SINGLE, READS_NOTHING,     \
+        value_none, NULL
 #define TEXT_PARAMETER(item) PARAMETER(item, STRING, DISCRETE, NONE)
 
 // Users' archives hold these. Add rows; change and reuse none. Item 4 of the controls stays free.

@@ -67,11 +67,11 @@ static void list_group(struct attachment *attachment, struct counter_list *list,
                        const struct row_layout *layout, const struct needed_counters *needed)
 {
     for (size_t i = 0; i < needed->count; i++)
-        list_counter(attachment, list, needed->indexes[i],
-                     (struct listed_counter){
-                         .count_column = layout->count_columns[i],
-                         .time_column = i ? COLUMN_NONE : layout->time_column,
-                         .running_column = i ? COLUMN_NONE : layout->running_column});
+        list_counter(
+            attachment, list, needed->indexes[i],
+            (struct listed_counter){.count_column = layout->count_columns[i],
+                                    .time_column = i ? COLUMN_NONE : layout->time_column,
+                                    .running_column = i ? COLUMN_NONE : layout->running_column});
 }
 
 void attachment_prepare(struct attachment *attachment, struct slot *slot, struct layouts *layouts,
@@ -110,7 +110,8 @@ static void note_hold(const struct attachment *attachment)
 void attachment_start(struct attachment *attachment, const struct program *program,
                       const struct counter_list *list)
 {
-    attachment->error = list->charged ? counters_start(program, attachment->slot->cpu, list) : -E2BIG;
+    attachment->error =
+        list->charged ? counters_start(program, attachment->slot->cpu, list) : -E2BIG;
     attachment->is_active = !attachment->error;
     if (list->charged && attachment->error)
         note_hold(attachment);

@@ -45,7 +45,15 @@ enum run_flag {
 };
 
 // The numbers of a `total` line.
-enum { TOTAL_COUNT, TOTAL_COUNTED, TOTAL_HAS_RUN, TOTAL_SELECTED, TOTAL_UNESTIMATED, TOTAL_WAITED, TOTAL_NUMBERS };
+enum {
+    TOTAL_COUNT,
+    TOTAL_COUNTED,
+    TOTAL_HAS_RUN,
+    TOTAL_SELECTED,
+    TOTAL_UNESTIMATED,
+    TOTAL_WAITED,
+    TOTAL_NUMBERS
+};
 
 // Writing.
 

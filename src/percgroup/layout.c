@@ -13,7 +13,8 @@ static bool terms_equal(const struct event_terms *a, const struct event_terms *b
 
     return a->event == b->event && terms == b->formula.terms &&
            a->formula.divisor == b->formula.divisor &&
-           memcmp(a->formula.weights, b->formula.weights, terms * sizeof *a->formula.weights) == 0 &&
+           memcmp(a->formula.weights, b->formula.weights, terms * sizeof *a->formula.weights) ==
+               0 &&
            memcmp(a->counters, b->counters, terms) == 0;
 }
 

@@ -287,9 +287,9 @@ uint64_t percgroup_due(const struct percgroup *percgroup)
 {
     if (is_behind(percgroup))
         return 0;
-    return percgroup->watch.on ? earlier(watch_due(&percgroup->watch),
-                                         checkpoint_due(&percgroup->checkpoint))
-                               : NEVER;
+    return percgroup->watch.on
+               ? earlier(watch_due(&percgroup->watch), checkpoint_due(&percgroup->checkpoint))
+               : NEVER;
 }
 
 // A task that never leaves its CPU is charged only by a read, so a checkpoint needs one.

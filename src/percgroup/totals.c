@@ -74,13 +74,13 @@ static bool take_gain(struct run *run, const struct row_layout *layout, struct g
     gain->times = (struct times){time, running};
     gain->counted = time;
     if (any && layout->rotation.groups)
-        gain->counted =
-            scaling_advance(window_for(run, layout),
-                            &(struct scaling_step){.times = gain->times,
-                                                   .rotation = layout->rotation,
-                                                   .starved = layout_starved_for(layout, run->deltas),
-                                                   .size = layout->counter_count,
-                                                   .counts = gain->counts});
+        gain->counted = scaling_advance(
+            window_for(run, layout),
+            &(struct scaling_step){.times = gain->times,
+                                   .rotation = layout->rotation,
+                                   .starved = layout_starved_for(layout, run->deltas),
+                                   .size = layout->counter_count,
+                                   .counts = gain->counts});
     return any;
 }
 

@@ -27,7 +27,8 @@ static bool is_partly_uncharged(const struct percgroup *percgroup, struct event 
 
     for (size_t i = 0; i < counting->slot_count; i++) {
         const struct slot *slot = counting->slots[i];
-        const struct tally *tally = pmu_is_core_or_software(slot->pmu) ? slot_find(slot, event) : NULL;
+        const struct tally *tally =
+            pmu_is_core_or_software(slot->pmu) ? slot_find(slot, event) : NULL;
 
         if (tally && slot_counts(slot, tally) &&
             !attachment_covers(&percgroup->attachments[slot->cpu], (size_t)(tally - slot->tallies)))

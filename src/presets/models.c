@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/word.h"
+#include "names/generation.h"
 
 // Arm's implementers.
 enum {
@@ -16,6 +17,7 @@ enum {
     CAVIUM = 0x43,
     FUJITSU = 0x46,
     HISILICON = 0x48,
+    MICROSOFT = 0x6d,
     AMPERE = 0xc0,
 };
 
@@ -76,17 +78,6 @@ static const struct known_model {
     {VENDOR_AMD, 0x0f, 0x00, 0xff, NULL, BEFORE_ZEN, 0},
     {VENDOR_AMD, 0x10, 0x00, 0xff, NULL, BEFORE_ZEN, 0},
     {VENDOR_AMD, 0x15, 0x00, 0xff, NULL, BEFORE_ZEN, 0},
-    {VENDOR_AMD, 0x17, 0x00, 0x2f, "Zen 1", ZEN_1, 0},
-    {VENDOR_AMD, 0x17, 0x30, 0x4f, "Zen 2", ZEN_2, 0},
-    {VENDOR_AMD, 0x17, 0x60, 0xaf, "Zen 2", ZEN_2, 0},
-    {VENDOR_AMD, 0x19, 0x00, 0x0f, "Zen 3", ZEN_3, 0},
-    {VENDOR_AMD, 0x19, 0x20, 0x2f, "Zen 3", ZEN_3, 0},
-    {VENDOR_AMD, 0x19, 0x40, 0x5f, "Zen 3", ZEN_3, 0},
-    {VENDOR_AMD, 0x19, 0x10, 0x1f, "Zen 4", ZEN_4, 0},
-    {VENDOR_AMD, 0x19, 0x60, 0xaf, "Zen 4", ZEN_4, 0},
-    {VENDOR_AMD, 0x1a, 0x00, 0x2f, "Zen 5", ZEN_5, 0},
-    {VENDOR_AMD, 0x1a, 0x40, 0x4f, "Zen 5", ZEN_5, 0},
-    {VENDOR_AMD, 0x1a, 0x60, 0x7f, "Zen 5", ZEN_5, 0},
 
     {VENDOR_ARM, ARM, 0xd0c, 0xd0c, "Neoverse N1", NEOVERSE_N1, 0},
     {VENDOR_ARM, ARM, 0xd49, 0xd49, "Neoverse N2", NEOVERSE_N2, 0},
@@ -94,6 +85,8 @@ static const struct known_model {
     {VENDOR_ARM, ARM, 0xd40, 0xd40, "Neoverse V1", NEOVERSE_V1, 0},
     {VENDOR_ARM, ARM, 0xd4f, 0xd4f, "Neoverse V2", NEOVERSE_V2, 0},
     {VENDOR_ARM, ARM, 0xd84, 0xd84, "Neoverse V3", NEOVERSE_V3, 0},
+    {VENDOR_ARM, ARM, 0xd83, 0xd83, "Neoverse V3AE", NEOVERSE_V3, 0},
+    {VENDOR_ARM, MICROSOFT, 0xd49, 0xd49, "Cobalt 100", EARLY_N2, 0},
     {VENDOR_ARM, ARM, 0xd07, 0xd09, NULL, CORTEX_A57, 0},
     {VENDOR_ARM, ARM, 0xd02, 0xdff, NULL, OTHER_ARMV8, 0},
     {VENDOR_ARM, BROADCOM, 0x516, 0x516, NULL, CORTEX_A57, 0},
@@ -104,6 +97,10 @@ static const struct known_model {
 
     {VENDOR_POWER, 0, 0, 0, NULL, ANY_POWER, 0},
 };
+
+// By generation; names/generation.c has their model numbers. No table has rows for Zen 6.
+static const struct model zens[] = {
+    {"Zen 1", ZEN_1}, {"Zen 2", ZEN_2}, {"Zen 3", ZEN_3}, {"Zen 4", ZEN_4}, {"Zen 5", ZEN_5}};
 
 static const struct known_model *look_up(const struct processor *processor)
 {
@@ -137,7 +134,10 @@ struct model model_find(const struct processor *processor, const struct pmu *pmu
 {
     static const struct model unknown = {NULL, UNKNOWN_DESIGN};
     const struct known_model *known = look_up(processor);
+    size_t zen = (size_t)generation_of(processor);
 
+    if (zen && zen <= COUNT_OF(zens))
+        return zens[zen - 1];
     if (!known)
         return unknown;
     if (strcmp(pmu->name, "cpu_atom") == 0)

@@ -30,7 +30,8 @@ int preset_papi_code(int preset)
 
 const char *preset_unprefixed(const char *name)
 {
-    static const char *const prefixes[] = {"papi.percpu.", "papi.", "papi_"};
+    static const char *const prefixes[] = {"papi.percpu.", "papi.persocket.", "papi.percgroup.",
+                                           "papi.", "papi_"};
 
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
         const char *rest = word_after(name, prefixes[i]);

@@ -9,9 +9,9 @@
 #include "base/word.h"
 #include "names/lookup.h"
 #include "names/modifiers.h"
-#include "names/suggest.h"
 #include "names/sysfs.h"
 #include "selection/named_sets.h"
+#include "selection/suggest.h"
 #include "selection/wanted.h"
 
 // One item, while its names are looked up.
@@ -44,6 +44,8 @@ static int add_event(struct resolver *resolver, const char *name)
         return 0;
     }
     int count = lookup_natives(probe->machine, name, probe->deadline, found, resolver->why);
+    if (count == -ENOENT)
+        return suggest_unknown_event(probe->machine, name, resolver->why);
     for (int i = 0; i < count; i++)
         add(resolver, catalog_native(resolver->catalog, found[i]));
     return count < 0 ? count : 0;
@@ -78,13 +80,9 @@ static int add_topic(struct resolver *resolver, const struct named_set *named_se
 // Only a portable event's full name selects it: topdown.slots alone is one of Intel's natives.
 static const struct named_set *topic_of_metric(const char *name)
 {
-    static const char *const prefixes[] = {"papi.percpu.", "papi.persocket.", "papi.percgroup.",
-                                           "papi."};
-    const char *rest = NULL;
+    const struct portable *portable =
+        word_after(name, "papi.") ? portable_named(preset_unprefixed(name)) : NULL;
 
-    for (size_t i = 0; !rest && i < COUNT_OF(prefixes); i++)
-        rest = word_after(name, prefixes[i]);
-    const struct portable *portable = rest ? portable_named(rest) : NULL;
     for (size_t i = 0; portable && i < named_set_count; i++)
         if (strstr(named_sets[i].members, portable->name))
             return &named_sets[i];

@@ -6,9 +6,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/word.h"
+#include "names/native.h"
+
 #define BLANKS " \t\n\r\f\v"
-#define SEPARATORS "," BLANKS
+#define SEPARATORS ",;" BLANKS
 #define DIGITS "0123456789"
+
+_Static_assert(NATIVE_NAME_MAX + sizeof "@8190-8191" - 1 <= ITEM_MAX,
+               "an instance name must be an item again, also with a range of CPUs after it");
 
 // The length of the N or N-M at `text`, if a separator or the end follows; otherwise 0.
 static size_t whole_run(const char *text)
@@ -20,18 +26,27 @@ static size_t whole_run(const char *text)
     return strchr(SEPARATORS, text[length]) ? length : 0;
 }
 
+// The length of the quoted value at `text`, as in name='L1.FILLS', with its quotes; otherwise 0.
+static size_t quoted_length(const char *text)
+{
+    if (*text != '\'' && *text != '"')
+        return 0;
+    size_t length = 1 + strcspn(text + 1, "'\"{}\n");
+    return text[length] == *text ? length + 1 : 0;
+}
+
 // The length of /TERMS/ at `text`, or 1 if the second slash is missing. White space belongs to the
 // terms only beside a comma or an equals sign, or just inside a slash.
 static size_t terms_length(const char *text)
 {
     for (size_t at = 1; text[at] && !strchr("{}@", text[at]);) {
-        size_t blanks = strspn(text + at, BLANKS);
+        size_t blanks = strspn(text + at, BLANKS), quoted = quoted_length(text + at);
 
         if (text[at] == '/')
             return at + 1;
         if (blanks && !strchr(",=/", text[at - 1]) && !strchr(",=/", text[at + blanks]))
             break;
-        at += blanks ? blanks : 1;
+        at += blanks ? blanks : quoted ? quoted : 1;
     }
     return 1;
 }
@@ -49,9 +64,22 @@ static size_t braces_length(const char *text)
     return length;
 }
 
+// A comment runs from # to the end of its line. In a selection of a single line, # is an error
+// instead: a file whose lines were joined must not be taken for one long comment.
+static const char *skip_to_item(const char *text)
+{
+    for (;;) {
+        size_t gap = strspn(text, SEPARATORS), line = strcspn(text + gap, "\n");
+
+        if (text[gap] != '#' || (!text[gap + line] && !memchr(text, '\n', gap)))
+            return text + gap;
+        text += gap + line;
+    }
+}
+
 bool selection_next(const char **cursor, struct span *span)
 {
-    const char *start = *cursor + strspn(*cursor, SEPARATORS), *end = start;
+    const char *start = skip_to_item(*cursor), *end = start;
     bool has_terms = false, has_cpus = false;
 
     while (!strchr(SEPARATORS, *end)) {
@@ -79,7 +107,7 @@ static const char *advice_on(char character)
     if (character == '{' || character == '}')
         return "braces go round a whole item, as in {cycles,instructions}:u";
     if (character == '"' || character == '\'')
-        return "leave the quotes out";
+        return "only the value of name= may be in quotes";
     return "separate items with spaces or commas";
 }
 
@@ -111,34 +139,45 @@ static int take_braces(struct item *item, struct span *span, struct text *why)
     return 0;
 }
 
+// Copies the item without white space, and without the quotes of name='LABEL'. A label becomes
+// part of an instance name, which must be valid without quotes, so _ replaces what needed them.
+static void copy_plain(char *name, struct span span)
+{
+    char text[ITEM_MAX + 1] = "", *end = name;
+
+    memcpy(text, span.start, span.length);
+    for (const char *at = text; *at; at++) {
+        size_t key = strlen("name=");
+        bool is_label = (size_t)(end - name) >= key && strncasecmp(end - key, "name=", key) == 0;
+        size_t quoted = is_label ? quoted_length(at) : 0;
+
+        for (size_t i = 1; i + 1 < quoted; i++)
+            *end++ = (char)(strchr(WORD_CHARACTERS ":", at[i]) ? at[i] : '_');
+        if (quoted)
+            at += quoted - 1;
+        else if (!strchr(BLANKS, *at))
+            *end++ = *at;
+    }
+    *end = '\0';
+}
+
 int selection_parse_item(struct item *item, struct span span, struct text *why)
 {
     int error = take_braces(item, &span, why);
-    char *cpus = item->name, *end = item->name;
+    char *cpus = item->name;
 
     if (error)
         return error;
     if (span.length > ITEM_MAX)
         return text_fail(why, -E2BIG, "the item is %zu bytes long, and the limit is %d",
                          span.length, ITEM_MAX);
-    for (size_t i = 0; i < span.length; i++)
-        if (!strchr(BLANKS, span.start[i]))
-            *end++ = span.start[i];
-    *end = '\0';
+    copy_plain(item->name, span);
     strsep(&cpus, "@");
     item->has_cpus = cpus != NULL;
     if (!item->name[0] && !item->members.start)
         return text_fail(why, -EINVAL, "no event stands before the @");
     error = check_name(item->name, why);
     return error || !cpus ? error : cpuset_parse(&item->cpus, cpus, why);
-}
-
-bool selection_hex(const char *digits, uint64_t *code)
-{
-    size_t length = strspn(digits, DIGITS "abcdefABCDEF");
-
-    *code = strtoull(digits, NULL, 16);
-    return length >= 1 && length <= 16 && !digits[length];
 }
 
 void selection_add(struct text *selection, const char *name, const struct cpuset *cpus)

@@ -7,8 +7,6 @@
 
 #include "base/cpuset.h"
 
-#define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
-
 // In braces, the limit is for each member, and for what follows them.
 enum { ITEM_MAX = 255 };
 
@@ -30,5 +28,3 @@ bool selection_next(const char **cursor, struct span *span);
 int selection_parse_item(struct item *item, struct span span, struct text *why);
 // Adds NAME, or NAME@CPUS unless `cpus` is NULL: as several items if one would be too long.
 void selection_add(struct text *selection, const char *name, const struct cpuset *cpus);
-// Whether the whole of `digits` is a code of up to 64 bits in hexadecimal.
-bool selection_hex(const char *digits, uint64_t *code);

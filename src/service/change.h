@@ -22,8 +22,8 @@ struct change {
     uint64_t deadline; // by clock_now. What is not done by then is left for later, or refused
 
     struct wanted draft;
-    struct wanted disabled;  // only its wishes: what the change has named to disable
-    struct wanted resets;    // only its wishes: the totals to zero
+    struct wanted disabled;           // only its wishes: what the change has named to disable
+    struct wanted resets;             // only its wishes: the totals to zero
     struct descriptions descriptions; // for papi.control.describe
     struct text blamed_item; // the last item that asks more of the machine; empty if none does
     bool edits;              // whether it is more than a reset

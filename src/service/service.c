@@ -179,8 +179,10 @@ int service_watch(const struct service *service, struct pollfd sources[SERVICE_S
     sources[SOURCE_HOTPLUG] = (struct pollfd){service->hotplug.fd, POLLIN, 0};
     sources[SOURCE_SIGHUP] = (struct pollfd){service->sighup, POLLIN, 0};
     sources[SOURCE_SAVE] = (struct pollfd){persist_descriptor(&service->persist), POLLIN, 0};
-    sources[SOURCE_CGROUPS] = (struct pollfd){watch_descriptor(&service->percgroup.watch), POLLIN, 0};
-    sources[SOURCE_CHECKPOINT] = (struct pollfd){checkpoint_descriptor(&service->percgroup.checkpoint), POLLIN, 0};
+    sources[SOURCE_CGROUPS] =
+        (struct pollfd){watch_descriptor(&service->percgroup.watch), POLLIN, 0};
+    sources[SOURCE_CHECKPOINT] =
+        (struct pollfd){checkpoint_descriptor(&service->percgroup.checkpoint), POLLIN, 0};
     return milliseconds_until(earlier(work, earlier(cgroups, retry)));
 }
 

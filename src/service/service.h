@@ -10,7 +10,14 @@
 #include "service/skipped.h"
 
 // The descriptors that the service waits on.
-enum service_source { SOURCE_HOTPLUG, SOURCE_SIGHUP, SOURCE_SAVE, SOURCE_CGROUPS, SOURCE_CHECKPOINT, SERVICE_SOURCES };
+enum service_source {
+    SOURCE_HOTPLUG,
+    SOURCE_SIGHUP,
+    SOURCE_SAVE,
+    SOURCE_CGROUPS,
+    SOURCE_CHECKPOINT,
+    SERVICE_SOURCES
+};
 
 struct service {
     struct papiconf papiconf;

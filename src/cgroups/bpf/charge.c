@@ -405,8 +405,8 @@ int on_command(const struct bpf_raw_tracepoint_args *context)
     if (!cpu)
         return OUTCOME_BUSY;
     follow_running_task(cpu);
-    int failed =
-        charge(bpf_get_smp_processor_id(), cpu->charged || command == COMMAND_START ? cpu->read : 0);
+    int failed = charge(bpf_get_smp_processor_id(),
+                        cpu->charged || command == COMMAND_START ? cpu->read : 0);
     if (command != COMMAND_FLUSH)
         cpu->charged = command == COMMAND_START ? (__u32)context->args[1] : 0;
     cpu->busy = 0;

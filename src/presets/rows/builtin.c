@@ -20,6 +20,7 @@
 #define NEW_ZEN (ZEN_4 | ZEN_5)
 #define AFTER_N1 (EARLY_N2 | NEOVERSE_N2 | NEOVERSE_V1 | NEOVERSE_V2)
 #define NEOVERSE (NEOVERSE_N1 | AFTER_N1)
+#define ANY_NEOVERSE (NEOVERSE | NEOVERSE_N3 | NEOVERSE_V3)
 
 #define ARITH(operations, mask, config) CODE(operations, "fp_arith_inst_retired." mask, config)
 #define SSE_AVX(mask, config) CODE(1, "fp_ret_sse_avx_ops." mask, config)
@@ -96,8 +97,6 @@ static const struct row rows[] = {
     // Neoverse N1, N2, V1 and V2. They count loads, stores and operations only as speculated.
     {NEOVERSE, PRESET_TOT_INS, {CODE(1, "inst_retired", 0x08)}},                      // perf, PAPI
     {NEOVERSE, PRESET_TOT_CYC, {CODE(1, "cpu_cycles", 0x11)}},                        // perf, PAPI
-    {NEOVERSE, PRESET_BR_INS, {CODE(1, "br_retired", 0x21)}},                         // perf, Arm
-    {NEOVERSE, PRESET_BR_MSP, {CODE(1, "br_mis_pred_retired", 0x22)}},                // perf, Arm
     {NEOVERSE, PRESET_L1_DCM, {CODE(1, "l1d_cache_refill", 0x03)}},                   // perf, PAPI
     {NEOVERSE, PRESET_L1_LDM, {CODE(1, "l1d_cache_refill_rd", 0x42)}},                // perf, Arm
     {NEOVERSE, PRESET_L1_ICM, {CODE(1, "l1i_cache_refill", 0x01)}},                   // perf, PAPI
@@ -115,6 +114,12 @@ static const struct row rows[] = {
     {AFTER_N1, PRESET_STL_ICY, {CODE(1, "stall", 0x3c)}},                             // perf, Arm
     {NEOVERSE_N1, PRESET_STL_ICY, {CODE(1, "stall_frontend", 0x23),
                                    CODE(1, "stall_backend", 0x24)}},                  // perf, PAPI
+
+    // Every Neoverse. PAPI's rows and the kernel's branch-misses count speculated branches too.
+    {ANY_NEOVERSE, PRESET_BR_INS, {CODE(1, "br_retired", 0x21)}},                     // perf, Arm
+    {ANY_NEOVERSE, PRESET_BR_MSP, {CODE(1, "br_mis_pred_retired", 0x22)}},            // perf, Arm
+    {ANY_NEOVERSE, PRESET_BR_PRC, {CODE(1, "br_retired", 0x21),
+                                   CODE(-1, "br_mis_pred_retired", 0x22)}},           // perf, PAPI
 
     // In place of rows in errata.c, and of generic events that miscount
     {SKYLAKE, PRESET_L2_DCW, {CODE(1, "l2_rqsts.all_rfo", 0xe224)}},                  // perf, Intel

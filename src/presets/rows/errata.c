@@ -34,6 +34,9 @@ static const struct erratum {
     {NEOVERSE, "L2_DCM L2_DCH", "L2D_CACHE_REFILL", "counts instruction misses too"},
     {EARLY_N2 | NEOVERSE_N2 | NEOVERSE_V2, NULL, "L2D_CACHE_REFILL_WR",
      "uses an event that this core does not count"},
+    // The Arm architecture manual. PAPI's rows for Neoverse V2 use the retired events instead.
+    {NEOVERSE, "BR_INS BR_PRC", "BR_PRED", "counts speculated branches too"},
+    {NEOVERSE & ~NEOVERSE_V2, "BR_MSP", "BR_MIS_PRED", "counts speculated branches too"},
 };
 
 static bool uses(const struct recipe *recipe, const char *native)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "names/suggest.h"
+#include "selection/suggest.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -11,18 +11,13 @@
 #include "base/word.h"
 #include "names/kernel.h"
 #include "names/libpfm.h"
+#include "names/missing.h"
 #include "names/modifiers.h"
 #include "names/perf_list.h"
 #include "names/sysfs.h"
 #include "presets/portable.h"
 #include "presets/presets.h"
 #include "selection/named_sets.h"
-
-#define NO_COUNTERS                                                                                \
-    "this machine has no hardware counters (a VM without a virtual PMU); kernel events such as "   \
-    "page-faults still work"
-
-enum { FAMILIES_SHOWN = 24 };
 
 // The commonest whose events are not named after them, as sched:sched_switch is.
 static const char *const subsystems[] = {
@@ -49,41 +44,6 @@ static const struct {
     {"mem:", "breakpoints are refused; count them with perf stat"},
 };
 
-static void add_families(const struct machine *machine, struct nearest *nearest, struct text *list)
-{
-    char family[PMU_NAME_MAX];
-    unsigned count = 0;
-
-    for (size_t i = 0; i < machine->pmu_count; i++) {
-        if (!sysfs_heads_family(machine, machine->pmus[i], family))
-            continue;
-        nearest_offer(nearest, family);
-        if (count++ < FAMILIES_SHOWN)
-            text_add(list, "%s%s", list->length ? ", " : "", family);
-    }
-    text_add(list, "%s", count > FAMILIES_SHOWN ? " and more in pmdapapi --list" : "");
-}
-
-int suggest_unknown_pmu(const struct machine *machine, const char *name, struct text *why)
-{
-    struct nearest nearest = {.word = name};
-    struct text families = {0};
-    bool core = word_after(name, "cpu") || word_after(name, "armv");
-
-    if (sysfs_is_sampler(name))
-        return text_fail(why, -EPERM,
-                         "%s samples or traces, and the agent only counts; use perf record", name);
-    if (core && sysfs_lacks_core(machine))
-        return text_fail(why, -ENODEV, NO_COUNTERS);
-    add_families(machine, &nearest, &families);
-    text_add(why, "this machine has no PMU \"%s\"", name);
-    nearest_suggest(&nearest, why);
-    text_add(why, "; it has %s%s", text_string(&families),
-             core ? "" : "; a VM lacks most others, and some need their module loaded");
-    text_free(&families);
-    return -ENODEV;
-}
-
 static void offer_entry(const struct libpfm_entry *entry, void *nearest)
 {
     nearest_offer(nearest, entry->event);
@@ -103,7 +63,7 @@ static void suggest_event(const struct machine *machine, const char *first_part,
                           struct text *why)
 {
     struct nearest part = {.word = first_part}, all = {.word = whole};
-    struct perf_entries entries = perf_list_entries();
+    struct perf_table table = perf_list_entries();
 
     for (int preset = 0; preset < PRESET_COUNT; preset++)
         nearest_offer(&part, preset_name(preset));
@@ -118,8 +78,8 @@ static void suggest_event(const struct machine *machine, const char *first_part,
     }
     for (size_t i = 0; i < machine->pmu_count; i++)
         offer_aliases(machine->pmus[i], &all);
-    for (size_t i = 0; i < entries.count; i++)
-        nearest_offer(&all, entries.first[i].name);
+    for (size_t i = 0; i < table.count; i++)
+        nearest_offer(&all, table.entries[i].name);
     bool nearer = all.distance * strlen(first_part) < part.distance * strlen(whole);
     nearest_suggest(nearer || (!part.distance && strcmp(first_part, whole) != 0) ? &all : &part,
                     why);
@@ -166,28 +126,20 @@ static bool advise(const struct machine *machine, const char *word, const char *
 // perf's names are followed by its letters, and never by libpfm4's modifiers.
 static bool blame_suffix(const char *name, struct text *why)
 {
-    struct perf_entries entries = perf_list_entries();
+    struct perf_table table = perf_list_entries();
     struct scope scope;
 
-    for (size_t i = 0; i < entries.count; i++) {
-        const char *rest = word_after(name, entries.first[i].name);
+    for (size_t i = 0; i < table.count; i++) {
+        const char *rest = word_after(name, table.entries[i].name);
 
         if (rest && *rest == ':' && modifiers_parse(rest, &scope, why)) {
             if (strchr(rest, '='))
-                text_add(why, ", and terms as in %s/%s,cmask=1/", entries.first[i].pmu,
-                         entries.first[i].name);
+                text_add(why, ", and terms as in %s/%s,cmask=1/", table.entries[i].pmu,
+                         table.entries[i].name);
             return true;
         }
     }
     return false;
-}
-
-void suggest_explain_lack(const struct machine *machine, struct text *why)
-{
-    if (sysfs_lacks_core(machine))
-        text_add(why, "; " NO_COUNTERS);
-    else
-        perf_list_explain("; ", why);
 }
 
 int suggest_unknown_event(const struct machine *machine, const char *name, struct text *why)
@@ -199,12 +151,15 @@ int suggest_unknown_event(const struct machine *machine, const char *name, struc
         if (word_after(name, foreign_names[i].start))
             return text_fail(why, -ENOENT, "%s", foreign_names[i].advice);
 
+    if (missing_driver(machine, name, why))
+        return -ENOENT;
+
     char *word = alloc_span(event, strcspn(event, ":."));
     if (!advise(machine, word, event + strlen(word), why) && !blame_suffix(name, why)) {
         text_add(why, "unknown event");
         suggest_event(machine, word, event, why);
         text_add(why, "; see pmdapapi --list");
-        suggest_explain_lack(machine, why);
+        missing_vendor_names(machine, why);
     }
     free(word);
     return -ENOENT;

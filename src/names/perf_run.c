@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Builds perf's command lines, and reads the attribute that `perf stat -vv` prints.
+#include "names/perf_run.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "host/child.h"
+#include "names/generation.h"
+
+// perf takes 30 ms, or a second if it must be read from disk. pmcd waits 5 s for the whole store.
+#define PERF_TIMEOUT (1500 * MILLISECOND)
+
+enum { OUTPUT_LIMIT = 16 << 20, ARGUMENTS_MAX = 8 };
+
+// `arguments` ends with NULL. `stream` is the descriptor on which perf prints the answer.
+static int run(const struct processor *processor, const char *const *arguments, int stream,
+               uint64_t timeout, struct text *output)
+{
+    const char *cpuid = generation_perf_cpuid(processor);
+    const char *argv[3 + ARGUMENTS_MAX] = {"/usr/bin/env", cpuid, "perf"};
+
+    for (size_t i = 0; arguments[i]; i++)
+        argv[3 + i] = arguments[i];
+    return child_output(cpuid ? argv : argv + 2, stream, timeout, OUTPUT_LIMIT, output);
+}
+
+int perf_run_list(const struct processor *processor, struct text *json, struct text *text)
+{
+    static const char *const as_json[] = {"list", "--json", "--deprecated", "pmu", NULL};
+    static const char *const as_text[] = {"list", "--details", "--deprecated", "pmu", NULL};
+    uint64_t deadline = clock_now() + PERF_TIMEOUT;
+    int error = run(processor, as_json, STDOUT_FILENO, PERF_TIMEOUT, json);
+    // Distributions backport options, so trying --json is safer than comparing versions.
+    bool lacks_json = error == -EIO && !json->length;
+    // perf 7.2 leaves deprecated names out of its JSON, although it still opens them.
+    bool lacks_deprecated = !error && !strstr(text_string(json), "\"Deprecated\"");
+
+    if (!lacks_json && !lacks_deprecated)
+        return error;
+    uint64_t now = clock_now();
+    return now < deadline ? run(processor, as_text, STDOUT_FILENO, deadline - now, text) : -ETIME;
+}
+
+static uint64_t number_after(const char *lines, const char *label)
+{
+    const char *found = strstr(lines, label);
+
+    return found ? strtoull(found + strlen(label), NULL, 0) : 0;
+}
+
+// perf prints the fields that are not 0, and then the call:
+//
+//   perf_event_attr:
+//     type                             4
+//     config                           0x12a
+//     { bp_addr, config1 }             0x708004477
+//   ------------------------------------------------------------
+//   sys_perf_event_open: pid 4711  cpu -1  group_fd -1  flags 0x8
+//
+// It also tests the kernel's features with events on pid 0, which are skipped here. Those may even
+// come between the type and the config of the event that was asked for.
+static bool parse_attribute(char *lines, struct encoding *encoding)
+{
+    static const char call[] = "\nsys_perf_event_open: pid ";
+
+    for (char *end; lines && (end = strstr(lines, call)); lines = end + strlen(call)) {
+        if (end[strlen(call)] == '0')
+            continue;
+        *end = '\0';
+        *encoding = (struct encoding){.config = number_after(lines, "\n  config "),
+                                      .config1 = number_after(lines, " config1 }"),
+                                      .config2 = number_after(lines, " config2 }")};
+        return true;
+    }
+    return false;
+}
+
+int perf_run_encode(const struct processor *processor, const char *event, struct encoding *encoding)
+{
+    const char *const arguments[] = {"stat", "-vv", "-e", event, "true", NULL};
+    struct text output = {0};
+    int error = run(processor, arguments, STDERR_FILENO, PERF_TIMEOUT, &output);
+
+    // perf prints the attribute before it opens it, so it may well fail afterwards.
+    if (!error || error == -EIO)
+        error = parse_attribute(output.bytes, encoding) ? 0 : -EIO;
+    text_free(&output);
+    return error;
+}
