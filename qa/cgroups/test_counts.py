@@ -1,92 +1,16 @@
 """Counts per cgroup on the real kernel, with workloads whose page faults are known."""
-import contextlib
 import json
 import os
 import re
-import signal
 import time
 import urllib.request
 from pathlib import Path
 
 import pytest
 
-from cgroups.tree import Tree, mount_point
+from cgroups.tree import mount_point
+from cgroups.watcher import CPU, CPUS, FAULTS, START, Watcher, about, two_cpus
 from harness import BUILD, TOP, run, wait_for
-
-CPUS = sorted(os.sched_getaffinity(0))
-CPU = CPUS[-1]
-FAULTS = "perf::page-faults"
-START = 400  # faults that it may take to start a shell and the workload
-two_cpus = pytest.mark.skipif(len(CPUS) < 2, reason="it takes two CPUs")
-
-
-@pytest.fixture
-def tree():
-    if not mount_point():
-        pytest.skip("cgroup v2 is not mounted writable here")
-    made = Tree(mount_point())
-    yield made
-    made.close()
-
-
-class Watcher:
-    """The agent, watching patterns in the tree. Cgroups are named from the tree's top."""
-
-    def __init__(self, stack, tree):
-        self.stack, self.tree = stack, tree
-
-    def __getattr__(self, name):
-        return getattr(self.stack, name)
-
-    def watch(self, patterns):
-        self.store(cgroups=" ".join(f"{self.tree.name}/{pattern}" for pattern in patterns.split()))
-
-    def by_cgroup(self, metric, prefix=""):
-        prefix += self.tree.name
-        return {name.removeprefix(prefix).lstrip("/"): value for name, value in self.get(metric).items()
-                if name.startswith(prefix)}
-
-    def counts(self, event=FAULTS):
-        return self.by_cgroup("native.percgroup", f"{event}::")
-
-    def ended(self):
-        return self.by_cgroup("cgroup.ended")
-
-    def fault(self, path, count, cpu=CPU):
-        self.tree.run(path, BUILD / "workload", "faults", cpu, count)
-
-    @contextlib.contextmanager
-    def stopped(self):
-        os.kill(self.pid, signal.SIGSTOP)
-        try:
-            yield
-        finally:
-            os.kill(self.pid, signal.SIGCONT)
-
-    def catch_up(self):
-        """A large backlog takes several turns, and the agent sleeps only after the last."""
-        def sleeps():
-            self.get("control.state")
-            time.sleep(0.05)
-            return self.status("State").startswith("S")
-
-        wait_for(sleeps, "the agent to catch up")
-
-
-@pytest.fixture
-def watch(start, tree):
-    def start_watching(patterns, config="", events="page-faults", **options):
-        watcher = Watcher(start(f"enable = {events}\n{config}", **options), tree)
-        watcher.watch(patterns)
-        return watcher
-
-    return start_watching
-
-
-def about(faults, processes=1):
-    """No fewer, and no more than 0.1% and the processes' starts above."""
-    slack = 0.001 * faults + processes * START
-    return pytest.approx(faults + slack / 2, abs=slack / 2)
 
 
 def test_neighbours_nested_cgroups_and_unwatched_children(watch, tree):
@@ -146,7 +70,6 @@ def test_short_jobs_keep_their_whole_counts(watch, tree):
     for job in range(20):
         tree.make(f"job{job}/step")
         agent.fault(f"job{job}/step", 20_000 + job * 1000)
-        agent.get("control.state")  # however busy the machine, the agent has now had a turn
         tree.remove(f"job{job}/step", f"job{job}")
     assert agent.counts() == {f"job{job}": about(20_000 + job * 1000) for job in range(20)}
     assert set(agent.ended().values()) == {1}
@@ -159,10 +82,10 @@ def test_a_job_is_whole_even_if_it_is_over_before_the_agent_hears_of_it(watch, t
             tree.make(path)
             agent.fault(path, 10_000)
         tree.remove("gone/job", "gone")
-    assert agent.counts() == {"": about(40_000, 4), "x/job": about(10_000), "y/job": about(10_000)}
+    assert agent.counts() == {"": about(40_000, 4), "gone/job": about(10_000), "x/job": about(10_000), "y/job": about(10_000)}
 
 
-def test_spare_rows_are_used_again_and_again(watch, tree):
+def test_provisional_rows_are_used_again_and_again(watch, tree):
     agent = watch("*")
     for batch in range(4):
         with agent.stopped():
@@ -205,27 +128,43 @@ def test_a_removed_cgroup_lingers_only_so_long(watch, tree):
     assert agent.counts() == {"a": 0}
 
 
-def test_the_limit(watch, tree):
+def test_the_limit_counts_live_cgroups_only(watch, tree):
     tree.make("old", "kept")
     agent = watch("/ *", "cgroup_limit = 3")
     agent.fault("old", 10_000)
     tree.remove("old")
     tree.make("new")
-    assert agent.counts() == {"": about(10_000), "kept": 0, "new": 0}
+    assert agent.counts() == {"": about(10_000), "old": about(10_000), "kept": 0, "new": 0}
     assert agent.get("control.state") == 1
 
     tree.make("extra")
     agent.fault("extra", 20_000)
-    assert agent.counts() == {"": about(30_000, 2), "kept": 0, "new": 0}
+    assert agent.counts() == {"": about(30_000, 2), "old": about(10_000), "kept": 0, "new": 0}
     assert agent.get("control.state") == 3
-    assert "1 cgroup counts only in watched ancestors, being past cgroup_limit (3)" in agent.get("available.diagnosis")
+    assert "1 cgroup waits to be counted, because cgroup_limit (3) is reached" in agent.get("available.diagnosis")
     tree.remove("extra")
     assert agent.get("control.state") == 1
 
-    tree.make("late")
-    assert agent.get("control.state") == 3
-    agent.watch("*")
-    assert agent.counts() == {"kept": 0, "new": 0, "late": 0} and agent.get("control.state") == 1
+
+def test_a_row_that_is_used_again_keeps_nothing_of_its_last_cgroup(watch, tree):
+    agent = watch("*", "cgroup_limit = 1\ncgroup_linger = 0")
+    for job in range(40):  # more than there are rows
+        tree.make(f"{job}")
+        assert (agent.counts(), agent.by_cgroup("cgroup.time")) == ({f"{job}": 0}, {f"{job}": 0})
+        agent.fault(f"{job}", 1000)
+        tree.remove(f"{job}")
+
+
+def test_the_root_cgroup_has_no_idle_time(start, tree):
+    def busy():
+        fields = [int(field) for field in Path("/proc/stat").read_text().split()[1:9]]
+        return (sum(fields) - fields[3] - fields[4]) * 1e9 / os.sysconf("SC_CLK_TCK")
+
+    agent = start("enable = page-faults\ncgroups = /")
+    before = agent.get("cgroup.time")["/"], busy()
+    run(BUILD / "workload", "spin", CPU, 3 * 10**8)
+    time.sleep(1)
+    assert agent.get("cgroup.time")["/"] - before[0] == pytest.approx(busy() - before[1], rel=0.1, abs=0.15e9)
 
 
 def test_changing_the_patterns_keeps_what_still_matches(watch, tree):
@@ -281,6 +220,21 @@ def test_other_kernel_events_come_and_go_and_the_machine_misses_nothing(watch, t
     agent.store(reset="")
     agent.fault("a", 10_000)
     assert agent.counts() == {"a": about(10_000)} and "cannot count" not in agent.log
+
+
+def test_a_disabled_kernel_event_is_closed(watch, tree):
+    def counters():
+        return sum("perf_event" in os.readlink(path) for path in Path(f"/proc/{agent.pid}/fd").iterdir())
+
+    tree.make("a")
+    agent = watch("a")
+    before = counters()
+    agent.store(enable="cs cpu-clock")
+    assert counters() == before + 2 * len(CPUS)
+    agent.store(disable="cs cpu-clock")
+    wait_for(lambda: agent.counts() and counters() == before, "the kernel to have let go of them", pause=0.5)
+    agent.fault("a", 10_000)
+    assert agent.counts() == {"a": about(10_000)} and agent.get("control.state") == 1
 
 
 @two_cpus
@@ -339,14 +293,27 @@ def test_top_down(watch, tree, scratch):
 @on_x86
 def test_more_counters_than_a_cgroup_has_room_for(watch, tree):
     tree.make("a")
-    codes = [f"r{0x2000001 + number:x}" for number in range(116)]
+    codes = [f"r{0x2000001 + number:x}" for number in range(121)]
     agent = watch("a", f"engine = perf\ncpus = {CPU}", events=" ".join(codes), env=REMAPPED)
     assert agent.get("native.percgroup") == {} and agent.get("control.state") == 3
-    assert "cannot be counted per cgroup: a cgroup has room for 115 counters" in agent.get("available.diagnosis")
+    assert "cannot be counted per cgroup: a cgroup has room for 121 counters" in agent.get("available.diagnosis")
     agent.store(disable=codes[0])
     agent.fault("a", 2_000)
-    assert list(agent.get("native.percgroup").values()) == [pytest.approx(2_200, abs=200)] * 115
+    assert list(agent.get("native.percgroup").values()) == [pytest.approx(2_200, abs=200)] * 120
     assert agent.get("control.state") == 1
+
+
+@on_x86
+@two_cpus
+def test_an_event_that_one_cpu_cannot_charge_has_no_value_in_any_cgroup(watch, tree):
+    """Each CPU's counters would fit, but not both CPUs' together."""
+    tree.make("a")
+    codes = [f"r{0x2000001 + number:x}@{CPUS[number % 2]}" for number in range(130)]
+    agent = watch("a", "engine = perf", events=" ".join(["page-faults", *codes]), env=REMAPPED)
+    agent.fault("a", 2_000, CPUS[0])
+    agent.fault("a", 2_000, CPUS[1])
+    assert agent.get("native.total")[FAULTS] > 4_000
+    assert agent.counts() == {} and len(agent.get("native.percgroup")) == 65
 
 
 def test_min_interval_holds_for_cgroups_too(watch, tree):
@@ -387,7 +354,7 @@ def test_an_archive_never_has_an_old_value_under_another_name(watch, tree):
     agent.tool("pmlogextract", f"{archive}-1", f"{archive}-2", archive)
     dump = agent.tool("pmdumplog", archive, "papi.native.percgroup").stdout
     seen = {(name, int(value)) for name, value in re.findall(r'or ".*/(\w+)"\] value (\d+)', dump)}
-    assert sorted(seen) == [("both", 0), ("both", about(10_000)), ("first", about(50_000)), ("second", about(20_000))]
+    assert sorted(seen) == [("both", about(10_000)), ("first", about(50_000)), ("second", about(20_000))]
     now = agent.instances("native.percgroup")
     assert len({**ids, **now}) == len({*ids.values(), *now.values()}) == 3
 
@@ -470,7 +437,7 @@ def test_a_directory_that_the_agent_may_not_read_is_reported(watch, tree):
 
 def test_ten_thousand_come_and_go(watch, tree):
     tree.make("steady", "user")
-    agent = watch("steady user user/*", sanitized=False)
+    agent = watch("steady user user/*", "cgroup_linger = 0", sanitized=False)
     work = tree.spawn("steady", BUILD / "workload", "faults", CPU, 200_000)
 
     def storm(tag, count):
@@ -481,9 +448,9 @@ def test_ten_thousand_come_and_go(watch, tree):
                 assert "steady" in agent.counts()
             agent.catch_up()
             assert agent.get("control.state") == (3 if change == tree.make else 1)
-        assert len(agent.counts()) == 1024
+        assert list(agent.ended().values()).count(0) == (1024 if change == tree.make else 2)
 
-    storm("warm", 3500)
+    storm("warm", 10_000)
     before = agent.heap_kb, agent.descriptors
     storm("more", 10_000)
     assert (agent.heap_kb, agent.descriptors) == (pytest.approx(before[0], abs=300), before[1])
@@ -507,8 +474,8 @@ def test_an_overflow_of_inotify(watch, tree):
         for path in ("steady", "comes", "returns"):
             agent.fault(path, 10_000)
     agent.catch_up()
-    assert agent.counts() == {"steady": about(10_000), "goes": 0, "comes": about(10_000), "returns": about(15_000, 2)}
-    assert agent.ended() == {"steady": 0, "goes": 1, "comes": 0, "returns": 0}
+    assert agent.counts() | {"noise": 0} == {"noise": 0, "steady": about(10_000), "goes": 0, "comes": about(10_000), "returns": about(15_000, 2)}
+    assert agent.ended() | {"noise": 1} == {"noise": 1, "steady": 0, "goes": 1, "comes": 0, "returns": 0}
 
 
 def bpf_links(pid):
@@ -522,8 +489,8 @@ def test_what_it_holds_when_off_and_on(start, tree):
     agent.watch("*")
     on = agent.descriptors
     tree.make(*map(str, range(200)))
-    assert len(agent.counts()) == 200 and bpf_links(agent.pid) == 1
-    assert agent.descriptors == on == off + 2  # the link and inotify
+    assert len(agent.counts()) == 200 and bpf_links(agent.pid) == 5
+    assert agent.descriptors == on == off + 7  # the links, inotify, and the ring buffer's epoll
     assert int(agent.status("CapEff"), 16).bit_count() == 1
     agent.store(cgroups="")
     assert agent.descriptors == off
@@ -539,20 +506,14 @@ def test_patterns_outlast_a_restart_and_come_from_the_file(start, tree):
     assert agent.counts() == {"b": 0} and agent.get("control.cgroups") == f"{tree.name}/b"
 
 
-def test_in_a_cgroup_namespace_names_start_at_its_root(start, tree, scratch):
+def test_in_a_cgroup_namespace_names_start_at_its_root(start_inside, tree):
     tree.make("box/a", "outside")
-    script = scratch() / "enter"
-    script.write_text(f"""#!/bin/sh -e
-        echo $$ >{tree.top}/box/cgroup.procs
-        exec unshare --cgroup --mount sh -ec \\
-            'umount -l {mount_point()}; mount -t cgroup2 none {mount_point()}; exec "$@"' - "$@"\n""")
-    agent = Watcher(start("enable = page-faults\ncgroups = /*", wrapper=f"sh -e {script}"), tree)
+    agent = start_inside("enable = page-faults\ncgroups = /*")
     with agent.stopped():
         tree.make("box/new")
         for path in ("box/a", "box/new", "outside"):
             agent.fault(path, 10_000)
     assert agent.get("native.percgroup") == {f"{FAULTS}::/a": about(10_000), f"{FAULTS}::/new": about(10_000)}
-    agent.stop()
 
 
 @pytest.mark.parametrize("wrapper, cause", [
@@ -582,7 +543,7 @@ def test_the_demo_shows_two_cgroups_and_removes_them(tree):
 def test_a_build_without_the_tools_says_what_it_lacks(tmp_path, start):
     """All but the one file that differs is taken from the ordinary build."""
     objects = [path for path in (BUILD / "obj").glob("**/*.o")
-               if path.name != "loader.o" and path.relative_to(BUILD).parts[1] != "qa"
+               if path.name not in ("loader.o", "offsets.o") and path.relative_to(BUILD).parts[1] != "qa"
                and (TOP / path.relative_to(BUILD / "obj").with_suffix(".c")).exists()]
     absent = tmp_path / "obj/src/cgroups/bpf/absent.o"
     made = run("make", "-s", "-C", TOP, "WERROR=1", f"BUILD={tmp_path}", "BPF_CC=none", "BPFTOOL=none",

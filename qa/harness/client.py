@@ -4,7 +4,9 @@ import ctypes.util
 import struct
 
 PM_ERR_BADSTORE, PM_ERR_PERMISSION = -12400, -12387
-HOST, STRING, DOUBLE, U32, NO_INDOM = 1, 6, 5, 1, 0xFFFFFFFF
+HOST, STRING, DOUBLE, U32, EVENT, NO_INDOM = 1, 6, 5, 1, 9, 0xFFFFFFFF
+RUN_PARAMETERS = ("boot id path kind job step user uid name account container pod_uid start end cpus_allowed time "
+                  "missed event count counted").split()
 
 # On a 64-bit machine, PCP 7's libpcp.so.4 lays results out as libpcp.so.3 does.
 libpcp = c.CDLL(ctypes.util.find_library("pcp"))
@@ -28,6 +30,28 @@ def checked(code):
 
 def peek(layout, address):
     return struct.unpack(layout, c.string_at(address, struct.calcsize(layout)))
+
+
+def decode_runs(address):
+    """Each record as a dict. Its `counts` and `counted` are by event."""
+    records, at = [], address + 8
+    for _ in range(peek("Ii", address)[1]):
+        record, parameters = {"counts": {}, "counted": {}}, peek("iiIi", at)[3]
+        at += 16
+        for _ in range(parameters):
+            pmid, header = peek("II", at)
+            kind, size, name = header >> 24, (header & 0xFFFFFF) - 4, RUN_PARAMETERS[pmid & 0x3FF]
+            value = (c.string_at(at + 8, size).rstrip(b"\0").decode() if kind == STRING
+                     else peek({U32: "=I", DOUBLE: "=d"}.get(kind, "=Q"), at + 8)[0])
+            at += 8 + -(-size // 4) * 4
+            if name == "event":
+                event = value
+            elif name in ("count", "counted"):
+                record["counts" if name == "count" else name][event] = value
+            else:
+                record[name] = value
+        records.append(record)
+    return records
 
 
 class Client:
@@ -77,6 +101,8 @@ class Client:
             instance, word = peek("iP", address + 16 + 16 * i)
             if kind == U32:
                 values[instance] = word & 0xFFFFFFFF
+            elif kind == EVENT:
+                values[instance] = decode_runs(word)
             else:
                 values[instance] = (c.string_at(word + 4).decode() if kind == STRING
                                     else peek("=d" if kind == DOUBLE else "=Q", word + 4)[0])

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "cgroups/identity.h"
 #include "cgroups/names.h"
 #include "cgroups/patterns.h"
 #include "unit.h"
@@ -16,9 +17,10 @@
 #define BURSTABLE "/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod" UID_ ".slice"
 #define CONTAINER "container=" ID
 
-static const char *const words[] = {"services", "containers", "pods", "jobs", "machines", "users"};
+static const char *const words[] = {"services", "containers", "pods", "jobs",
+                                    "steps",    "machines",   "users"};
 
-// Each has the one word that selects it, and its labels after `cgroup`.
+// Each has the one word that selects it, and what its path tells.
 static const struct {
     const char *path, *word, *labels;
 } layouts[] = {
@@ -46,29 +48,38 @@ static const struct {
     {"/kubepods/pod" STATIC_UID, "pods", "pod_uid=" STATIC_UID},
     {"/kubepods/burstable/pod" UID "/" ID, "containers", CONTAINER ",pod_uid=" UID},
     {"/kubepods/pod" UID "/" ID, "containers", CONTAINER ",pod_uid=" UID},
-    {"/system.slice/slurmstepd.scope/job_42", "jobs", "unit=slurmstepd.scope,slurm_job=42"},
-    {"/system.slice/n1_slurmstepd.scope/job_7/step_0", "", "unit=n1_slurmstepd.scope,slurm_job=7"},
+    {"/system.slice/slurmstepd.scope/job_42", "jobs", "job=42,unit=slurmstepd.scope,slurm_job=42"},
+    {"/system.slice/n1_slurmstepd.scope/job_7/step_0", "steps",
+     "job=7,step=0,unit=n1_slurmstepd.scope,slurm_job=7"},
+    {"/hpc.slice/hpc-slurm.slice/slurmstepd.scope/job_8", "jobs",
+     "job=8,unit=slurmstepd.scope,slurm_job=8"},
+    {"/system.slice/slurmstepd.scope/job_8/step_batch/user", "",
+     "job=8,step=batch,unit=slurmstepd.scope,slurm_job=8"},
+    {"/pbs_jobs.service/jobs/123.4", "jobs", "job=123.4,unit=pbs_jobs.service"},
+    {"/lsf/cluster1/job.99[3].1234.1700000000", "jobs", "job=99[3]"},
+    {"/machine.slice/systemd-nspawn@web.service", "machines", "unit=systemd-nspawn@web.service"},
+    {USER "/slurmstepd.scope/job_1", "", "unit=slurmstepd.scope,slurm_job=1"},
     {"/system.slice/slurmstepd.scope/sEKNKTV3WPV500", "jobs",
-     "unit=slurmstepd.scope,slurm_job=sEKNKTV3WPV500"},
+     "job=sEKNKTV3WPV500,unit=slurmstepd.scope,slurm_job=sEKNKTV3WPV500"},
     {"/system.slice/slurmstepd.scope/system", "", "unit=slurmstepd.scope"},
     {"/machine.slice/machine-qemu\\x2d1\\x2ddb.scope", "machines",
-     "unit=machine-qemu\\\\x2d1\\\\x2ddb.scope"},
+     "unit=machine-qemu\\x2d1\\x2ddb.scope"},
     {"/qemu.slice/101.scope", "machines", "unit=101.scope"},
     {USER, "users", "unit=user-1000.slice"},
     {USER "/job_1/podcast", "", "unit=user-1000.slice"},
 };
 
-// As the agent would find it: only through directories that lead on.
+// As the agent would find it: only through directories with wanted children.
 static bool is_found(const char *clean, const char *path)
 {
     struct patterns patterns;
-    char *name = cgroup_name_of(path);
+    char *name = alloc_string(path);
 
     patterns_compile(&patterns, clean);
-    bool found = patterns_judge(&patterns, name).matches;
+    bool found = patterns_match(&patterns, name).matches;
     for (char *slash; name[1] && (slash = strrchr(name, '/'));) {
         slash[slash == name] = '\0';
-        found &= patterns_judge(&patterns, name).leads_on;
+        found &= patterns_match(&patterns, name).has_wanted_children;
     }
     patterns_free(&patterns);
     free(name);
@@ -86,17 +97,23 @@ TEST(each_word_finds_its_layouts_and_no_others)
 TEST(labels_come_from_the_path)
 {
     for (size_t i = 0; i < COUNT_OF(layouts); i++) {
-        struct text json = {0}, plain = {0}, expected = {0};
+        struct text labels = {0};
+        struct identity identity;
+        const char *word = layouts[i].word, *kind;
 
-        cgroup_labels(&json, layouts[i].path, "x");
-        for (const char *at = json.bytes; *at; at++)
-            if (*at != '"')
-                text_add(&plain, "%c", *at == ':' ? '=' : *at);
-        text_add(&expected, "cgroup=x%s%s", *layouts[i].labels ? "," : "", layouts[i].labels);
-        assert_string_equal(plain.bytes, expected.bytes);
-        text_free(&json);
-        text_free(&plain);
-        text_free(&expected);
+        identity_from_path(&identity, layouts[i].path);
+        for (enum identity_field field = 0; field < FIELD_COUNT; field++) {
+            if (!identity.fields[field])
+                continue;
+            text_separate(&labels, ",");
+            text_add(&labels, "%s=%s", identity_field_name(field), identity.fields[field]);
+        }
+        assert_string_equal(text_string(&labels), layouts[i].labels);
+        // Each word is the plural of the kind that it finds.
+        kind = identity_kind_name(identity.kind);
+        assert_true(!*word || strncmp(word, kind, strlen(kind)) == 0);
+        identity_free(&identity);
+        text_free(&labels);
     }
 }
 

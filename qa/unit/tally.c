@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "counting/tally.h"
+#include "base/clock.h"
 #include "unit.h"
 
 static const struct formula plain = {1, {1}, 1}, difference = {2, {1, -1}, 1}, third = {1, {1}, 3};
@@ -60,6 +61,23 @@ TEST(a_difference_shows_the_peak_of_its_true_sum)
     }
 }
 
+// B counts 0.5% more than A for a day, and then A is truly 10% ahead.
+TEST(a_difference_that_has_long_been_negative_is_right_again_within_a_second)
+{
+    static const uint64_t steps[] = {100 * MILLISECOND, 60 * SECOND, 86400 * SECOND};
+
+    for (size_t i = 0; i < 3; i++) {
+        struct tally tally = {0};
+
+        for (uint64_t time = 0; time < 86400 * SECOND; time += steps[i])
+            add(&tally, &difference, steps[i], steps[i] + steps[i] / 200, steps[i], steps[i]);
+        uint64_t first = add(&tally, &difference, SECOND, SECOND / 10 * 9, SECOND, SECOND);
+        assert_in_range(first, SECOND / 20, SECOND / 10);
+        assert_int_equal(add(&tally, &difference, SECOND, SECOND / 10 * 9, SECOND, SECOND) - first,
+                         SECOND / 10);
+    }
+}
+
 TEST(a_reset_forgives_what_a_difference_had_to_win_back)
 {
     struct tally tally = {0};
@@ -81,5 +99,6 @@ TEST(ten_years_in_one_interval_and_a_wrap)
 
 RUN(CASE(each_step_has_its_own_scale), CASE(a_step_without_a_turn_adds_nothing),
     CASE(fractions_are_not_lost), CASE(a_difference_shows_the_peak_of_its_true_sum),
+    CASE(a_difference_that_has_long_been_negative_is_right_again_within_a_second),
     CASE(a_reset_forgives_what_a_difference_had_to_win_back),
     CASE(ten_years_in_one_interval_and_a_wrap))

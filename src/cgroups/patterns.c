@@ -32,9 +32,7 @@ struct glob {
 #define ID "[0-9a-f][0-9a-f][0-9a-f][0-9a-f]*"
 #define SCOPE "/@(docker|libpod|nerdctl|cri-containerd|crio)-" ID ".scope"
 #define ROOTLESS "/user.slice/user-*.slice/user@*.service/user.slice"
-#define SLURM_JOB                                                                                  \
-    "/*slurmstepd.scope/@(job_*|s[0-9A-Z]????????????"                                             \
-    ")" // split, since ??) is a trigraph
+#define SLURM_JOB "/*slurmstepd.scope/@(s[0-9A-Z]????????????|job_*)"
 // Kubernetes, through systemd and without it. Guaranteed pods lie a level above the others.
 #define POD_SLICE "/kubepods.slice/kubepods-pod*.slice"
 #define CLASSED_POD_SLICE "/kubepods.slice/kubepods-@(burstable|besteffort).slice/*-pod*.slice"

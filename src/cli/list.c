@@ -189,7 +189,7 @@ static void describe_pmu(const struct machine *machine, const struct pmu *pmu, c
                                         [PMU_CORE] = "the cores' counters",
                                         [PMU_PERCPU] = "counted on each CPU",
                                         [PMU_SHARED] = "shared, read on CPUs "};
-    struct directory fields = sysfs_list(pmu, FIELDS);
+    struct pmu_directory fields = sysfs_list(pmu, FIELDS);
     unsigned units = 0;
 
     for (size_t i = 0; i < machine->pmu_count; i++)
@@ -245,7 +245,7 @@ static void list_alias(struct listing *listing, const struct pmu *pmu, const cha
 
 static void list_aliases(struct listing *listing, const struct pmu *pmu, const char *family)
 {
-    struct directory aliases = sysfs_list(pmu, ALIASES);
+    struct pmu_directory aliases = sysfs_list(pmu, ALIASES);
 
     for (int i = 0; i < aliases.count; i++)
         list_alias(listing, pmu, family, aliases.entries[i]->d_name);

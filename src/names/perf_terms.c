@@ -96,8 +96,8 @@ static int add_term(struct draft *draft, struct term term)
 
 static int refuse_unknown(const struct draft *draft, const char *key, bool bare)
 {
-    struct directory fields = sysfs_list(draft->pmu, FIELDS);
-    struct directory aliases = sysfs_list(draft->pmu, ALIASES);
+    struct pmu_directory fields = sysfs_list(draft->pmu, FIELDS);
+    struct pmu_directory aliases = sysfs_list(draft->pmu, ALIASES);
     struct nearest nearest = {.word = key};
 
     for (int i = 0; i < fields.count; i++)
@@ -271,7 +271,7 @@ static void draft_free(struct draft *draft)
 // PMU, where top-down's aliases give plain cycles a scale of their own.
 static void borrow_details(struct draft *draft, const struct encoding *encoding)
 {
-    struct directory aliases = sysfs_list(draft->pmu, ALIASES);
+    struct pmu_directory aliases = sysfs_list(draft->pmu, ALIASES);
     struct text ignored = {0};
     bool found = false;
 

@@ -58,17 +58,17 @@ static int holds_name(const struct dirent *entry)
     return is_name(entry->d_name);
 }
 
-struct directory sysfs_list(const struct pmu *pmu, const char *which)
+struct pmu_directory sysfs_list(const struct pmu *pmu, const char *which)
 {
-    struct directory directory = {0};
+    struct pmu_directory directory = {0};
     char path[PATH_MAX];
 
     snprintf(path, sizeof path, PMU_DIR "/%s/%s", pmu->name, which);
     directory.count = pmu->name[0] ? scandir(path, &directory.entries, holds_name, alphasort) : -1;
-    return directory.count < 0 ? (struct directory){0} : directory;
+    return directory.count < 0 ? (struct pmu_directory){0} : directory;
 }
 
-void sysfs_list_free(struct directory *directory)
+void sysfs_list_free(struct pmu_directory *directory)
 {
     while (directory->count)
         free(directory->entries[--directory->count]);
@@ -85,7 +85,7 @@ static bool read_named(const struct pmu *pmu, const char *which, const char *nam
     if (file_read_line(line, PMU_DIR "/%s/%s/%s", pmu->name, which, exact) == 0)
         return true;
 
-    struct directory directory = sysfs_list(pmu, which);
+    struct pmu_directory directory = sysfs_list(pmu, which);
     bool found = false;
     for (int i = 0; !found && i < directory.count; i++)
         if ((found = strcasecmp(directory.entries[i]->d_name, name) == 0))

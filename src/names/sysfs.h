@@ -27,7 +27,7 @@ struct alias {
 };
 
 // The names in one directory, in order.
-struct directory {
+struct pmu_directory {
     struct dirent **entries;
     int count;
 };
@@ -40,8 +40,8 @@ uint64_t field_extract(struct field field, const struct encoding *encoding);
 bool field_is_whole_word(const char *name);
 
 // `which` is FIELDS or ALIASES. A directory that is missing is empty.
-struct directory sysfs_list(const struct pmu *pmu, const char *which);
-void sysfs_list_free(struct directory *directory);
+struct pmu_directory sysfs_list(const struct pmu *pmu, const char *which);
+void sysfs_list_free(struct pmu_directory *directory);
 // These two take the name in any letter case, and return false if the PMU has no such name.
 // config, config1, config2 and config3 are fields of every PMU.
 bool sysfs_field(const struct pmu *pmu, const char *name, struct field *field);

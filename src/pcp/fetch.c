@@ -146,8 +146,8 @@ static void add_runs(pmValueSet *set, int context)
     struct watch *watch = &agent.service->percgroup.watch;
     struct client *client = clients_get(&agent.clients, context < 0 ? 0 : context);
 
-    set->vlist[0] =
-        (pmValue){PM_IN_NULL, {.pval = runs_for_client(watch, client, pmID_domain(set->pmid))}};
+    set->vlist[0] = (pmValue){(int)PM_IN_NULL,
+                              {.pval = runs_for_client(watch, client, pmID_domain(set->pmid))}};
     set->valfmt = PM_VAL_DPTR;
     set->numval = set->vlist[0].value.pval != NULL;
     watch->table.fetched = clients_runs_revision(&agent.clients);

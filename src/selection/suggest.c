@@ -51,7 +51,7 @@ static void offer_entry(const struct libpfm_entry *entry, void *nearest)
 
 static void offer_aliases(const struct pmu *pmu, struct nearest *nearest)
 {
-    struct directory aliases = sysfs_list(pmu, ALIASES);
+    struct pmu_directory aliases = sysfs_list(pmu, ALIASES);
 
     for (int i = 0; i < aliases.count; i++)
         nearest_offer(nearest, aliases.entries[i]->d_name);

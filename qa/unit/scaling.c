@@ -1,27 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A cgroup's estimate under rotation. Its task counts one for each nanosecond, unless it is said.
+// A cgroup's estimate under multiplexing. Its task counts one for each nanosecond, unless it is
+// said.
 #include <stdlib.h>
 
-#include "base/alloc.h"
 #include "base/clock.h"
 #include "percgroup/scaling.h"
 #include "unit.h"
 
-static uint64_t advance(struct batch *batch, struct batch_step step, uint64_t count)
+static uint64_t advance(struct scaling_window *window, struct scaling_step step, uint64_t count)
 {
     step.rotation.groups = 2;
     step.size = 1;
     step.counts = &count;
-    batch_advance(batch, &step);
+    scaling_advance(window, &step);
     return count;
 }
 
-static uint64_t first_step(struct batch_step step, uint64_t count)
+static uint64_t first_step(struct scaling_step step, uint64_t count)
 {
-    struct batch *batch = alloc_zeroed(1, batch_size(1));
-    uint64_t estimate = advance(batch, step, count);
+    struct scaling_window *window = scaling_window_create(NULL, 1);
+    uint64_t estimate = advance(window, step, count);
 
-    free(batch);
+    free(window);
     return estimate;
 }
 
@@ -31,7 +31,7 @@ TEST(few_turns_are_scaled_by_the_cgroups_own_times_however_often_it_is_read)
     uint64_t seed = 5;
 
     for (uint64_t odds = 1; odds <= 10000; odds *= 10) {
-        struct batch *batch = alloc_zeroed(1, batch_size(1));
+        struct scaling_window *window = scaling_window_create(NULL, 1);
         struct times times = {0};
         uint64_t total = 0;
 
@@ -40,31 +40,32 @@ TEST(few_turns_are_scaled_by_the_cgroups_own_times_however_often_it_is_read)
             times.running += left / 4 % 5 == 2 ? MILLISECOND : 0;
             if (left && next_random(&seed) % odds)
                 continue;
-            total += advance(batch, (struct batch_step){.times = times}, times.running);
+            total += advance(window, (struct scaling_step){.times = times}, times.running);
             times = (struct times){0};
         }
         assert_true(total >= 9970 * MILLISECOND && total <= 10030 * MILLISECOND);
-        free(batch);
+        free(window);
     }
 }
 
 TEST(a_busy_sliver_does_not_stand_for_a_long_time)
 {
-    assert_int_equal(first_step((struct batch_step){.times = {8 * MILLISECOND, 1000}}, 5000),
+    assert_int_equal(first_step((struct scaling_step){.times = {8 * MILLISECOND, 1000}}, 5000),
                      10000);
 }
 
 // Whether a cgroup has a value that ran for `before` with even turns, and then for `times`.
 static bool is_shown(uint64_t before, struct times times)
 {
-    struct batch *batch = alloc_zeroed(1, batch_size(0));
-    struct batch_step step = {.times = {before, before / 2}, .rotation.groups = 2};
+    struct scaling_window *window = scaling_window_create(NULL, 0);
+    struct scaling_step step = {.times = {before, before / 2}, .rotation.groups = 2};
 
-    batch_advance(batch, &step);
+    scaling_advance(window, &step);
     step.times = times;
-    struct coverage coverage = {before + times.enabled, batch_advance(batch, &step)};
-    free(batch);
-    return coverage_suffices(coverage);
+    scaling_advance(window, &step);
+    bool is_enough = scaling_covers_enough(before + times.enabled, window->unestimated);
+    free(window);
+    return is_enough;
 }
 
 TEST(a_short_job_whose_neighbour_had_the_turns_has_no_value)
@@ -81,27 +82,27 @@ TEST(a_short_job_whose_neighbour_had_the_turns_has_no_value)
 
 TEST(an_estimate_that_was_too_high_is_made_good)
 {
-    struct batch *batch = alloc_zeroed(1, batch_size(1));
-    struct batch_step half = {.times = {2 * MILLISECOND, MILLISECOND}};
-    struct batch_step whole = {.times = {98 * MILLISECOND, 99 * MILLISECOND}};
+    struct scaling_window *window = scaling_window_create(NULL, 1);
+    struct scaling_step half = {.times = {2 * MILLISECOND, MILLISECOND}};
+    struct scaling_step whole = {.times = {98 * MILLISECOND, 99 * MILLISECOND}};
 
-    assert_int_equal(advance(batch, half, 1000), 2000);
-    assert_int_equal(advance(batch, whole, 0), 0);
-    assert_int_equal(advance(batch, whole, 5000), 4000);
-    free(batch);
+    assert_int_equal(advance(window, half, 1000), 2000);
+    assert_int_equal(advance(window, whole, 0), 0);
+    assert_int_equal(advance(window, whole, 5000), 4000);
+    free(window);
 }
 
 TEST(time_in_which_others_kept_the_counters_is_not_estimated)
 {
-    struct batch *batch = alloc_zeroed(1, batch_size(1));
-    struct batch_step step = {.times = {60 * SECOND, SECOND}, .starved = true};
+    struct scaling_window *window = scaling_window_create(NULL, 1);
+    struct scaling_step step = {.times = {60 * SECOND, SECOND}, .starved = true};
 
     assert_int_equal(first_step(step, SECOND), 2 * SECOND);
-    advance(batch, (struct batch_step){.times = {200 * MILLISECOND, 0}}, 0);
-    advance(batch, (struct batch_step){.times = {60 * SECOND, 0}, .starved = true}, 0);
-    assert_int_equal(advance(batch, (struct batch_step){.times = {2 * SECOND, SECOND}}, SECOND),
+    advance(window, (struct scaling_step){.times = {200 * MILLISECOND, 0}}, 0);
+    advance(window, (struct scaling_step){.times = {60 * SECOND, 0}, .starved = true}, 0);
+    assert_int_equal(advance(window, (struct scaling_step){.times = {2 * SECOND, SECOND}}, SECOND),
                      2 * SECOND);
-    free(batch);
+    free(window);
 }
 
 RUN(CASE(few_turns_are_scaled_by_the_cgroups_own_times_however_often_it_is_read),
