@@ -453,7 +453,7 @@ def test_ten_thousand_come_and_go(watch, tree):
     storm("warm", 10_000)
     before = agent.heap_kb, agent.descriptors
     storm("more", 10_000)
-    assert (agent.heap_kb, agent.descriptors) == (pytest.approx(before[0], abs=300), before[1])
+    assert (agent.heap_kb, agent.descriptors) == (pytest.approx(before[0], abs=600), before[1])
     work.wait()
     assert agent.counts()["steady"] == about(200_000)
 

@@ -50,6 +50,7 @@ class Stack:
         self.dir = directory
         self.config_path = directory / "etc/hwpapi/papi.conf"
         self.state_path = directory / "var/config/pmda/papi.state"
+        self.checkpoint_path = self.state_path.with_suffix(".checkpoint")
         self.host = f"unix:{directory}/run/pmcd.socket"
         self.port = free_port()
         self.env = {"PCP_CONF": f"{directory}/pcp.conf", "PMCD_PORT": str(self.port),

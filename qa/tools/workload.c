@@ -4,8 +4,10 @@
 //     workload faults CPU N     touches N fresh pages
 //     workload spin CPU N       runs a loop of N instructions
 //     workload mixed CPU N      does both by turns for N seconds
+//     workload moves CPU N DIR...  moves itself into each cgroup in turn, and touches N pages there
 //     workload bursts CPU N     runs N short loops, with uneven sleeps of about 2 ms between
 #include <err.h>
+#include <fcntl.h>
 #include <sched.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -58,12 +60,24 @@ static void burst(uint64_t count)
     }
 }
 
+static void move_between(char *const *cgroups, uint64_t pages)
+{
+    for (; *cgroups; cgroups++) {
+        int fd = chdir(*cgroups) ? -1 : open("cgroup.procs", O_WRONLY);
+
+        if (fd < 0 || write(fd, "0", 1) != 1)
+            err(1, "%s", *cgroups);
+        close(fd);
+        touch_pages(pages);
+    }
+}
+
 int main(int argc, char **argv)
 {
     cpu_set_t cpus;
 
-    if (argc != 4)
-        errx(2, "usage: workload faults|spin|mixed|bursts CPU N");
+    if (argc < 4)
+        errx(2, "usage: workload faults|spin|mixed|moves|bursts CPU N");
     CPU_ZERO(&cpus);
     CPU_SET(strtoul(argv[2], NULL, 10), &cpus);
     if (sched_setaffinity(0, sizeof cpus, &cpus))
@@ -74,6 +88,8 @@ int main(int argc, char **argv)
         touch_pages(amount);
     else if (strcmp(argv[1], "spin") == 0)
         spin(amount);
+    else if (strcmp(argv[1], "moves") == 0)
+        move_between(argv + 4, amount);
     else if (strcmp(argv[1], "bursts") == 0)
         burst(amount);
     else

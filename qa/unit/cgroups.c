@@ -58,7 +58,7 @@ static const struct {
     {"/pbs_jobs.service/jobs/123.4", "jobs", "job=123.4,unit=pbs_jobs.service"},
     {"/lsf/cluster1/job.99[3].1234.1700000000", "jobs", "job=99[3]"},
     {"/machine.slice/systemd-nspawn@web.service", "machines", "unit=systemd-nspawn@web.service"},
-    {USER "/slurmstepd.scope/job_1", "", "unit=slurmstepd.scope,slurm_job=1"},
+    {USER "/user@1000.service/slurmstepd.scope/job_1", "", "unit=slurmstepd.scope,slurm_job=1"},
     {"/system.slice/slurmstepd.scope/sEKNKTV3WPV500", "jobs",
      "job=sEKNKTV3WPV500,unit=slurmstepd.scope,slurm_job=sEKNKTV3WPV500"},
     {"/system.slice/slurmstepd.scope/system", "", "unit=slurmstepd.scope"},

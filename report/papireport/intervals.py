@@ -1,137 +1,250 @@
-"""What the counters gained from one sample to the next, across pauses, resets and restarts."""
+"""How far the counters rose from one sample to the next, across pauses, resets and restarts.
+
+A counter may have no value for a while and then go on from where it was, so a delta is taken from the counter's
+last value, however old. Each delta says since when it runs, which lets a ratio use only deltas that cover the
+same time.
+
+papi.agent.* tells of restarts, resets and pauses. Archives of 1.0 and 1.1 lack it. There a counter that falls
+shows a reset, and an event's time_enabled shows a restart when it falls and a pause when it lags.
+"""
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
-from papireport.samples import CGROUP, CPU, CPU_TIME, PAUSED, WHOLE, Sample
+from papireport.figures import CPU_TIME
+from papireport.places import MACHINE, Kind, Place
+from papireport.samples import PAUSED, Sample
 
-ITS_START = 0.0  # of a cgroup or of the agent, at some time in the interval
+FROM_ZERO = 0.0  # the `since` of a counter's first value
 
 
-class Gain(NamedTuple):
-    """Two gains of an interval with the same `since` cover the same time."""
+class Delta(NamedTuple):
+    """Two deltas of an interval with the same `since` cover the same time."""
 
     amount: int
-    since: float | None  # a sample's time, ITS_START, or None where a reset began the count
+    since: float | None  # a sample's time, FROM_ZERO, or None where a reset may have cut it short
+
+
+Deltas = dict[str, dict[Place, Delta]]  # by event
 
 
 @dataclass
 class Interval:
     before: Sample
     after: Sample
-    restarted: bool
-    broken: bool  # the recording has a break here, and nothing shows whether the agent ran on
-    gains: dict[str, dict[str, Gain]] = field(default_factory=dict)  # by event, then place
-    reset: set[str] = field(default_factory=set)  # events
-    born: set[str] = field(default_factory=set)  # cgroups
-    timed: dict[str, float] = field(default_factory=dict)  # seconds of counting, where the agent tells them
+    restarted: bool = False
+    broken: bool = False  # the recording has a break here, and nothing shows that the agent ran on
+    resets: int = 0
+    paused: float | None = None  # seconds, if the agent tells them
+    deltas: Deltas = field(default_factory=dict)
+    new_cgroups: set[Place] = field(default_factory=set)
+    new_events: set[str] = field(default_factory=set)  # those that were first enabled in this interval
+    counted: dict[str, float] = field(default_factory=dict)  # the seconds for which each event was counting
 
     @property
     def seconds(self) -> float:
         return self.after.time - self.before.time
 
-    def gained(self, name: str, event: str) -> int | None:
-        """The nanoseconds by which the samples' `enabled` or `running` rose."""
-        before, after = (getattr(sample, name).get(event) for sample in (self.before, self.after))
-        if self.restarted:
-            before = 0
-        return None if self.broken or before is None or after is None else int(after - before)
+    def time_gained(self, before: dict[str, int], after: dict[str, int], event: str) -> int | None:
+        start = 0 if self.restarted or event in self.new_events else before.get(event)
+        return None if self.broken or start is None or event not in after else after[event] - start
 
-    def counted(self, event: str) -> float:
-        """The seconds in which the event was counting."""
-        if event in self.timed:
-            return self.timed[event]
-        if self.timed and self.after.is_shared(event) and self.gained("enabled", event):
-            return max(self.timed.values())
-        has_values = event in self.before.counters and event in self.after.counters
-        return self.seconds if has_values and not self.restarted and not self.broken else 0
+    def enabled(self, event: str) -> int | None:
+        """The nanoseconds by which papi.event.time_enabled rose."""
+        return self.time_gained(self.before.enabled, self.after.enabled, event)
+
+    def running(self, event: str) -> int | None:
+        return self.time_gained(self.before.running, self.after.running, event)
 
     def in_step(self, one: str, other: str) -> bool:
-        """False if only one of two events was disabled and enabled again between the samples."""
-        return abs(self.counted(one) - self.counted(other)) <= max(0.05, 0.01 * self.seconds)
+        """False if only one of two events was disabled for a part of the interval."""
+        return abs(self.counted.get(one, 0) - self.counted.get(other, 0)) <= max(0.05, 0.01 * self.seconds)
 
-    def cpus_of(self, event: str) -> tuple[object, ...]:
-        """Equal for two events that counted on the same CPUs, as far as the samples tell."""
-        return tuple((sample.cpus.get(event), {place for place in sample.counters.get(event, ()) if place.startswith(CPU)})
-                     for sample in (self.before, self.after))
+    @cached_property
+    def cpu_sets(self) -> dict[str, int]:
+        """A number for each event, equal for two that counted on the same CPUs, as far as the samples tell."""
+        numbers: dict[object, int] = {}
+        return {event: numbers.setdefault(tuple((sample.cpus.get(event), sample.cpus_with_values.get(event, frozenset()))
+                                                for sample in (self.before, self.after)), len(numbers))
+                for event in self.after.counters}
+
+
+def has_restarted(before: Sample, after: Sample) -> bool:
+    if before.agent and after.agent:
+        return before.agent.started != after.agent.started
+    if after.agent and after.agent.started > before.time * 1e9:  # an upgrade from 1.1
+        return True
+    return any(value < before.enabled.get(event, 0) for event, value in after.enabled.items())
 
 
 def ran_on(before: Sample, after: Sample) -> bool:
-    """Whether the agent has counted for longer than it could have since `before`, and so is no new one."""
-    return any(after.enabled.get(event, 0) / 1e9 / max(cpus, after.online or 0) > after.time - before.time
-               for event, cpus in after.cpus.items() if cpus and not after.is_shared(event))
+    """Whether the agent is known not to have restarted. A new one could not have counted for so long."""
+    return bool(before.agent and after.agent) or any(
+        after.enabled.get(event, 0) / 1e9 / max(cpus, after.online or 0) > after.time - before.time
+        for event, cpus in after.cpus.items() if cpus and not after.is_uncore(event))
+
+
+def empty_interval(before: Sample, after: Sample) -> Interval:
+    """With what happened to the agent between the samples, but no deltas yet."""
+    interval = Interval(before, after, has_restarted(before, after))
+    interval.broken = after.after_break and not interval.restarted and not ran_on(before, after)
+    if after.agent and interval.restarted:
+        interval.resets, interval.paused = after.agent.resets, after.agent.paused / 1e9
+    elif after.agent and before.agent:
+        interval.resets = after.agent.resets - before.agent.resets
+        interval.paused = (after.agent.paused - before.agent.paused) / 1e9
+    if interval.paused is not None:
+        interval.paused = min(interval.paused, interval.seconds)
+    return interval
+
+
+class CountedTime:
+    """Finds for how long each event was counting in an interval.
+
+    An event's time_enabled is a sum over its CPUs, or for an uncore event over its PMUs. Divided by their number
+    it is exact, also where the event was disabled or paused between two samples. The agent does not publish the
+    number of PMUs, so that is learned from two intervals in a row that give the same whole number.
+    """
+
+    def __init__(self) -> None:
+        self.held_back: dict[str, float] = {}  # by event, the seconds that min_interval may have left unread
+        self.pmus: dict[tuple[str, int], int] = {}  # by event and papi.event.cpus
+        self.guesses: dict[str, int] = {}  # the last interval's number of PMUs, by event
+
+    def learn_pmus(self, interval: Interval, event: str, readers: int) -> None:
+        seconds = interval.seconds - (interval.paused or 0)
+        pmus = (interval.enabled(event) or 0) / 1e9 / seconds if seconds > 0 else 0
+        guess = round(pmus) if abs(pmus - round(pmus)) < 0.01 * pmus else 0
+        if guess == self.guesses.get(event):
+            self.pmus[event, readers] = max(guess, self.pmus.get((event, readers), 0))
+        self.guesses[event] = guess
+
+    def counters_summed(self, interval: Interval, event: str) -> int:
+        """Over how many CPUs or PMUs the event's time is summed, or 0 if that is unknown or has changed."""
+        ends = interval.before, interval.after
+        numbers = {sample.cpus.get(event, 0) for sample in ends} - {0}
+        if len(numbers) != 1:
+            return 0
+        (cpus,) = numbers
+        if not any(sample.is_uncore(event) for sample in ends):
+            return cpus
+        self.learn_pmus(interval, event, cpus)
+        return self.pmus.get((event, cpus), 0)
+
+    def by_time_enabled(self, interval: Interval) -> dict[str, float]:
+        """A time may exceed the interval by what was held back from the last. Any more is that of failed CPUs."""
+        seconds, held_back, self.held_back = {}, self.held_back, {}
+        for event in interval.after.enabled:
+            enabled = interval.enabled(event)
+            if enabled is not None and (counters := self.counters_summed(interval, event)):
+                most = interval.seconds - (interval.paused or 0) + held_back.get(event, 0)
+                seconds[event] = min(enabled / 1e9 / counters, most)
+                if PAUSED not in (interval.before.state, interval.after.state):
+                    self.held_back[event] = most - seconds[event]
+        return seconds
+
+    def of(self, interval: Interval) -> dict[str, float]:
+        before, after, exact = interval.before, interval.after, self.by_time_enabled(interval)
+        unpaused = interval.seconds - (interval.paused or 0)
+        if interval.restarted and after.agent:
+            unpaused = max(0, unpaused - max(0, after.agent.started / 1e9 - before.time))
+
+        def estimate(event: str) -> float:
+            if event in interval.new_events:
+                return 0
+            if interval.enabled(event) and (before.is_uncore(event) or after.is_uncore(event)):
+                if interval.paused is not None:
+                    return unpaused
+                if exact:
+                    return max(exact.values())
+            has_values = event in before.counters and event in after.counters
+            return unpaused if has_values and not interval.restarted and not interval.broken else 0
+
+        events = {event for sample in (before, after) for event in (*sample.counters, *sample.enabled)}
+        return {event: exact[event] if event in exact else estimate(event) for event in events}
+
+
+def is_resettable(event: str) -> bool:
+    return event != CPU_TIME
 
 
 class Counters:
-    """The last value seen of each counter, and when. A counter without a value goes on from it later."""
+    """The last value seen of each counter, and which counters are known to have begun at 0 since the first sample."""
 
-    def __init__(self) -> None:
-        self.last: dict[str, dict[str, tuple[int, float]]] = {}
-        self.cgroups: set[str] | None = None  # those of the last sample that listed them
-        self.late: dict[str, float] = {}  # by event, the seconds that its last reading may have lacked
-        self.from_zero = False  # the agent has restarted, so a counter seen for the first time began at 0
+    def __init__(self, first: Sample) -> None:
+        self.last: dict[str, dict[Place, tuple[int, float | None]]] = {}  # by event; the value and its time
+        self.cgroups: set[Place] | None = None  # those of the last sample that listed them
+        self.new_cgroups: set[Place] = set()  # those that had not run when they were first listed
+        self.events: set[str] = set()
+        self.restarted = False
+        self.time = CountedTime()
+        self.remember(first)
 
     def remember(self, sample: Sample) -> None:
         if sample.lists_cgroups:
-            for path in (self.cgroups or set()) - sample.cgroups.keys():
+            for gone in (self.cgroups or set()) - sample.cgroups.keys():
+                self.new_cgroups.discard(gone)
                 for last in self.last.values():
-                    last.pop(path, None)
+                    last.pop(gone, None)
             self.cgroups = set(sample.cgroups)
+        self.new_cgroups.update(place for place, time in sample.counters.get(CPU_TIME, {}).items()
+                                if not time and place.kind is Kind.CGROUP)
+        self.events.update(sample.enabled, sample.counters)
         for event, counters in sample.counters.items():
             self.last.setdefault(event, {}).update({place: (value, sample.time) for place, value in counters.items()})
 
+    def forget_times(self) -> None:
+        """The agent does not say which counters a reset has zeroed. One may have passed its old value again."""
+        for event in filter(is_resettable, self.last):
+            self.last[event] = {place: (value, None) for place, (value, _) in self.last[event].items()}
+
+    def first_enabled(self, interval: Interval) -> set[str]:
+        """The events that have no more time_enabled than the interval could give them, and so no earlier counts."""
+        after = interval.after
+        return {event for event in after.enabled.keys() - self.events
+                if after.enabled[event] / 1e9 <= interval.seconds * after.cpus.get(event, 0)}
+
     def interval(self, before: Sample, after: Sample) -> Interval:
-        # Only a restart makes an event's time fall; a reset does not.
-        restarted = any(value < before.enabled.get(event, 0) for event, value in after.enabled.items())
-        interval = Interval(before, after, restarted, after.after_break and not restarted and not ran_on(before, after))
-        if self.cgroups is not None and not interval.broken:
-            interval.born = after.cgroups.keys() - self.cgroups
-        if restarted or interval.broken:
-            self.last, self.from_zero = {}, restarted
-        self.time(interval)
-        for event in after.counters:
-            interval.gains[event] = dict(self.gains(interval, event))
+        interval = empty_interval(before, after)
+        if interval.restarted or interval.broken:
+            self.last, self.new_cgroups, self.restarted = {}, set(), interval.restarted
+        if not interval.broken:
+            interval.new_events = self.first_enabled(interval)
+            interval.new_cgroups = set() if self.cgroups is None else after.cgroups.keys() - self.cgroups
+            self.new_cgroups |= interval.new_cgroups
+        if interval.resets:
+            self.forget_times()
+        interval.counted = self.time.of(interval)
+        interval.deltas = {event: dict(self.deltas(interval, event)) for event in after.counters}
         self.remember(after)
         return interval
 
-    def time(self, interval: Interval) -> None:
-        """An event's own time, per CPU, shows a pause between two samples.
-
-        It may exceed the interval by what min_interval held back from the one before. Any more is
-        the time of CPUs that have failed. That of a shared event is summed over an unknown number of units.
-        """
-        ends, late, self.late = (interval.before, interval.after), self.late, {}
-        for event in interval.after.enabled:
-            enabled = interval.gained("enabled", event)
-            cpus = {sample.cpus.get(event, 0) for sample in ends} - {0}
-            if enabled is not None and len(cpus) == 1 and not any(sample.is_shared(event) for sample in ends):
-                most = interval.seconds + late.get(event, 0)
-                interval.timed[event] = min(enabled / 1e9 / cpus.pop(), most)
-                if all(sample.state != PAUSED for sample in ends):
-                    self.late[event] = most - interval.timed[event]
-
-    def gains(self, interval: Interval, event: str) -> Iterator[tuple[str, Gain]]:
+    def deltas(self, interval: Interval, event: str) -> Iterator[tuple[Place, Delta]]:
         seen = self.last.get(event, {})
+        from_zero = None if interval.resets and is_resettable(event) else FROM_ZERO
         for place, value in interval.after.counters[event].items():
-            last, since = seen.get(place, (None, 0))
-            is_agents = event != CPU_TIME or place.startswith(CGROUP)
+            last, since = seen.get(place, (None, None))
             if last is not None and value >= last:
-                yield place, Gain(value - last, since)
-            elif last is not None and is_agents:
-                interval.reset.add(event)
-                if place != WHOLE:  # a total also falls when only some of its CPUs are reset
-                    yield place, Gain(value, None)
-            elif is_agents and (self.from_zero or place in interval.born):
-                yield place, Gain(value, ITS_START)
+                yield place, Delta(value - last, since)
+            elif event == CPU_TIME and place.kind is not Kind.CGROUP:
+                continue  # the kernel's own accounting, which does not begin with the agent
+            elif last is None:
+                if self.restarted or place in self.new_cgroups or event in interval.new_events:
+                    yield place, Delta(value, from_zero)
+            else:
+                if interval.paused is None and is_resettable(event):  # only the fall shows this reset
+                    interval.resets = 1
+                if place != MACHINE:  # a total also falls when only some of its CPUs are reset
+                    yield place, Delta(value, None)
 
 
 def intervals(samples: Iterable[Sample]) -> Iterator[Interval]:
-    counters, before = Counters(), None
-    for sample in samples:
-        if before:
-            yield counters.interval(before, sample)
-        else:
-            counters.remember(sample)
-        before = sample
+    stream = iter(samples)
+    if before := next(stream, None):
+        counters = Counters(before)
+        for after in stream:
+            yield counters.interval(before, after)
+            before = after

@@ -5,100 +5,106 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Optional
 
-from papireport.figures import BYTES, FREQUENCY, Figure, Total
-from papireport.intervals import Gain, Interval
-from papireport.samples import CGROUP, CPU, CPU_TIME
+from papireport.figures import BYTES, CPU_TIME, FREQUENCY, Figure, Total
+from papireport.intervals import Deltas, Interval
+from papireport.places import Kind
 
 Quotient = Optional[tuple[float, float]]
 
 
 @dataclass
-class View:
+class RowInterval:
     """The part of an interval that belongs to one row of the report."""
 
     interval: Interval
-    gains: dict[str, dict[str, Gain]]  # by event, then place
-    is_machine: bool = False
+    kind: Kind  # of the row
+    deltas: Deltas
 
     def throughout(self, event: str) -> int | None:
-        """The event's gain, if each of its counters ran from the start of the interval to its end."""
-        before, after, gains = self.interval.before, self.interval.after, self.gains.get(event)
-        if not gains or any(gain.since != before.time or before.cgroups.get(place) or after.cgroups.get(place)
-                            for place, gain in gains.items()):
+        """The event's delta, if each of its counters ran from the start of the interval to its end."""
+        before, after, deltas = self.interval.before, self.interval.after, self.deltas.get(event)
+        if not deltas or any(delta.since != before.time or before.cgroups.get(place) or after.cgroups.get(place)
+                             for place, delta in deltas.items()):
             return None
-        return sum(gain.amount for gain in gains.values())
+        return sum(delta.amount for delta in deltas.values())
 
     def seconds(self, event: str) -> float:
-        """A cgroup's CPU time is counted for as long as any event is."""
-        is_agents = event == CPU_TIME and any(place.startswith(CGROUP) for place in self.gains.get(event, ()))
-        return max(map(self.interval.counted, is_agents and self.interval.after.cpus or [event]))
+        """The kernel counts CPU time through a pause. The agent counts a cgroup's while it counts any event."""
+        interval = self.interval
+        if event != CPU_TIME:
+            return interval.counted[event]
+        if self.kind is not Kind.CGROUP:
+            return interval.seconds
+        return max(interval.counted.get(each, 0) for each in interval.after.cpus or [event])
 
 
-Measure = Callable[[View], Quotient]
+Measure = Callable[[RowInterval], Quotient]
 
 
-def count(*events: str, scale: float = 1) -> Measure:
-    """The divisor of a sum is 0 in every interval."""
-    def measure(view: View) -> Quotient:
-        if not all(view.gains.get(event) for event in events):
-            return None
-        return scale * sum(gain.amount for event in events for gain in view.gains[event].values()), 0
+def total(event: str, scale: float) -> Measure:
+    """A total's divisor is 0 in every interval."""
+    def measure(part: RowInterval) -> Quotient:
+        deltas = part.deltas.get(event)
+        return (scale * sum(delta.amount for delta in deltas.values()), 0) if deltas else None
 
     return measure
 
 
 def rate(*events: str, scale: float = 1) -> Measure:
-    def measure(view: View) -> Quotient:
-        amounts = [amount for event in events if (amount := view.throughout(event)) is not None]
-        seconds = view.seconds(events[0])
-        return (scale * sum(amounts), seconds) if len(amounts) == len(events) and seconds else None
+    def measure(part: RowInterval) -> Quotient:
+        amounts = [amount for event in events if (amount := part.throughout(event)) is not None]
+        if len(amounts) < len(events) or not (seconds := part.seconds(events[0])):
+            return None
+        return scale * sum(amounts), seconds
 
     return measure
 
 
 def ratio(over: str, under: str, scale: float = 1) -> Measure:
     """Over the places where both counted for the same time. A sum over CPUs needs the same CPUs for both."""
-    def measure(view: View) -> Quotient:
-        tops, bottoms = view.gains.get(over, {}), view.gains.get(under, {})
-        places = [place for place, gain in tops.items()
-                  if gain.since is not None and place in bottoms and bottoms[place].since == gain.since]
-        if not places or not view.interval.in_step(over, under):
+    def measure(part: RowInterval) -> Quotient:
+        interval, tops, bottoms = part.interval, part.deltas.get(over, {}), part.deltas.get(under, {})
+        places = [place for place, delta in tops.items()
+                  if delta.since is not None and place in bottoms and bottoms[place].since == delta.since]
+        if not places or not interval.in_step(over, under):
             return None
-        if not places[0].startswith(CPU) and view.interval.cpus_of(over) != view.interval.cpus_of(under):
+        if places[0].kind is not Kind.CPU and interval.cpu_sets[over] != interval.cpu_sets[under]:
             return None
-        under_sum = sum(bottoms[place].amount for place in places)
-        return (scale * sum(tops[place].amount for place in places), under_sum) if under_sum else None
+        divisor = sum(bottoms[place].amount for place in places)
+        return (scale * sum(tops[place].amount for place in places), divisor) if divisor else None
 
     return measure
 
 
-def frequency(view: View) -> Quotient:
+def frequency(part: RowInterval) -> Quotient:
     """clock.tsc gives the nominal frequency, and the other two how far the CPUs were from it while busy."""
-    nominal, actual = rate("clock.tsc")(view), ratio("clock.actual", "clock.nominal")(view)
-    cpus = sum(place.startswith(CPU) for place in view.gains.get("clock.tsc", ()))
+    nominal, actual = rate("clock.tsc")(part), ratio(FREQUENCY.over[0], FREQUENCY.under[0])(part)
+    cpus = sum(place.kind is Kind.CPU for place in part.deltas.get("clock.tsc", ()))
     return (actual[0] * nominal[0] / nominal[1] / cpus, actual[1]) if nominal and actual and cpus else None
 
 
 def intensity(preset: str) -> Measure:
-    """The memory serves every CPU, so the operations of all are needed."""
-    def measure(view: View) -> Quotient:
-        operations, traffic = rate(preset)(view), rate(*BYTES)(view)
-        if not (view.is_machine and operations and traffic and traffic[0]):
+    """The memory serves every CPU, so the operations of all of them are needed."""
+    def measure(part: RowInterval) -> Quotient:
+        operations, traffic = rate(preset)(part), rate(*BYTES)(part)
+        if not (part.kind is Kind.MACHINE and operations and traffic and traffic[0]):
             return None
-        after = view.interval.after
-        everywhere = after.cpus.get(preset, len(view.gains[preset])) == after.online
-        return (operations[0], traffic[0]) if everywhere and view.interval.in_step(preset, BYTES[0]) else None
+        after = part.interval.after
+        everywhere = after.cpus.get(preset, len(part.deltas[preset])) == after.online
+        return (operations[0], traffic[0]) if everywhere and part.interval.in_step(preset, BYTES[0]) else None
 
     return measure
 
 
-def measure_of(figure: Figure) -> Measure:
+def measure_of(figure: Figure) -> tuple[str, Measure]:
+    """Also gives an event that the figure needs, so that a caller can skip the figures that were not counted."""
     if isinstance(figure, Total):
-        return count(figure.event, scale=figure.scale)
+        return figure.event, total(figure.event, figure.scale)
+    event = figure.over[0]
     if figure == FREQUENCY:
-        return frequency
+        return event, frequency
     if figure.under == BYTES:
-        return intensity(*figure.over)
+        return event, intensity(event)
     if figure.under:
-        return ratio(figure.over[0], figure.under[0], figure.scale)
-    return rate(*figure.over, scale=figure.scale)
+        return event, ratio(event, figure.under[0], figure.scale)
+    return event, rate(*figure.over, scale=figure.scale)

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from papireport.figures import FIGURES
+from papireport.figures import CPU_TIME, FIGURES, TOPDOWN_LIMIT
 from papireport.intervals import Interval
-from papireport.samples import CPU, CPU_TIME, FAULTY, PAUSED
-from papireport.units import duration
+from papireport.render.units import duration
+from papireport.samples import FAULTY, PAUSED
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,10 @@ class Note:
 
 def times(number: int) -> str:
     return {1: "once", 2: "twice"}.get(number, f"{number} times")
+
+
+def some_of(names: list[str], most: int = 10) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def by_remark(remarks: dict[str, str]) -> str:
@@ -45,22 +49,22 @@ class History:
 
     def add(self, interval: Interval) -> None:
         ends = interval.before, interval.after
-        events = {event for sample in ends for event in (*sample.counters, *sample.enabled)} - {CPU_TIME}
-        counted = {event: interval.counted(event) for event in events}
-        for event in events:
-            self.counted[event] = self.counted.get(event, 0) + counted[event]
-            self.enabled[event] += interval.gained("enabled", event) or 0
-            self.running[event] += interval.gained("running", event) or 0
-            if cpus := sum(place.startswith(CPU) for place in interval.after.counters.get(event, ())):
+        counted = {event: seconds for event, seconds in interval.counted.items() if event != CPU_TIME}
+        for event, seconds in counted.items():
+            self.counted[event] = self.counted.get(event, 0) + seconds
+            self.enabled[event] += interval.enabled(event) or 0
+            self.running[event] += interval.running(event) or 0
+            if cpus := len(interval.after.cpus_with_values.get(event, ())):
                 self.cpus[event] = max(self.cpus.get(event, 0), cpus, interval.after.cpus.get(event, 0))
         self.seconds += interval.seconds
-        lost = max(0, interval.seconds - max(counted.values(), default=0))
+        self.paused += interval.paused or 0
+        missing = max(0, interval.seconds - (interval.paused or 0) - max(counted.values(), default=0))
         if interval.restarted or interval.broken:
-            self.unrecorded += lost
-        elif any(sample.state == PAUSED for sample in ends):
-            self.paused += lost
+            self.unrecorded += missing
+        elif interval.paused is None and any(sample.state == PAUSED for sample in ends):
+            self.paused += missing
         self.restarts += interval.restarted
-        self.resets += bool(interval.reset)
+        self.resets += interval.resets
         self.faulty |= any(sample.state == FAULTY for sample in ends)
         self.domains |= {sample.domain for sample in ends}
         self.online = max(self.online, interval.after.online or 0, *self.cpus.values())
@@ -75,18 +79,18 @@ class History:
         if self.restarts:
             yield Note("restarted", f"The agent restarted {times(self.restarts)}.")
         if self.unrecorded:
-            yield Note("lost", f"The counts of {duration(self.unrecorded)} are lost to a restart or a break in the record.")
+            yield Note("lost", f"The counts of {duration(self.unrecorded)} are lost to a restart or a break in the recording.")
         if self.resets:
-            yield Note("reset", f"Counters were reset {times(self.resets)}, and lost what they had counted since the "
-                                "sample before.")
+            yield Note("reset", f"Counters were reset {times(self.resets)}. Counts may be too low by what was counted "
+                                "around a reset; rates and ratios leave that interval out.")
         if self.faulty:
-            yield Note("fault", "Something wanted was not counting: see papi.available.diagnosis.")
+            yield Note("fault", "A selected event or cgroup was not being counted: papi.available.diagnosis has the cause.")
 
     def limits(self) -> Iterator[Note]:
         estimated = {event: f"{min(share, 0.99):.0%}" for event in self.counted
                      if (share := self.coverage(event)) is not None and share < 0.999}
         if estimated:
-            yield Note("estimated", f"Estimated from a share of the time on a counter: {by_remark(estimated)}.")
+            yield Note("estimated", f"Multiplexed, and estimated from this share of the time: {by_remark(estimated)}.")
         expected = self.seconds - self.paused - self.unrecorded
         short = {event: duration(seconds) for event, seconds in self.counted.items()
                  if expected - seconds > max(0.5, 0.01 * expected)}
@@ -100,9 +104,17 @@ class History:
             yield Note("domain", f"papi.control.domain was {' and '.join(sorted(self.domains))}.")
 
 
-def not_counted(keys: set[str]) -> Iterator[Note]:
+def impossible_shares(sums: dict[str, float]) -> Iterator[Note]:
+    """`sums` has the sum of each row's top-down shares."""
+    wrong = [f"{name} ({added:.0%})" for name, added in sums.items() if added > TOPDOWN_LIMIT]
+    if wrong:
+        yield Note("inconsistent", f"Top-down shares that add up to over 100% are left out: {some_of(wrong)}. "
+                                   "Check the counters with: sudo pmdapapi --verify")
+
+
+def not_counted(figures: set[str]) -> Iterator[Note]:
     """Names the groups of which a report has no figure."""
-    shown = {figure.display.group for figure in FIGURES if figure.name in keys}
-    missing = dict.fromkeys(figure.display.group for figure in FIGURES if figure.display.group and figure.display.group not in shown)
+    shown = {figure.display.group for figure in FIGURES if figure.name in figures}
+    missing = [group for group in dict.fromkeys(figure.display.group for figure in FIGURES) if group and group not in shown]
     if missing:
         yield Note("not_counted", f"Not counted: {' '.join(f'group:{group}' for group in missing)}.")

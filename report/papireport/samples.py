@@ -1,97 +1,126 @@
-"""Turns PCP's records into samples: each event's counters by place, and what the agent says of them.
-
-A place is "" for the whole machine, "cpu3", "socket1", or a cgroup's path.
-"""
+"""Turns PCP's records into samples: each event's counters by place, and what the agent says about them."""
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
-from papireport.source import Record
+from papireport.figures import CPU_TIME
+from papireport.places import MACHINE, Kind, Place, place_of
 
-WHOLE, CPU, SOCKET, CGROUP = "", "cpu", "socket", "/"  # how the places of each kind start
-CPU_TIME = "cpu_time"  # an event like the others, in nanoseconds
 STOPPED, PAUSED, FAULTY = 0, 2, 3
 STATE = "papi.control.state"
 
 COUNTER = re.compile(r"papi\.(?:per[a-z]+\.)?([A-Z]\w+|(?:topdown|clock|memory|energy)\.\w+)")
 NATIVE_AT = re.compile(r"(.+?)::(cpu\d+|socket\d+|/.*)")
-ABOUT = re.compile(r"papi\.(native\.\w+|cgroup\.\w+|event\.(cpus|time_\w+)|available\.cpus|"
-                   r"control\.(state|domain|cgroups))")
-# The kernel's own accounting, in milliseconds.
-BUSY = {scope: [f"kernel.{scope}.cpu.{mode}" for mode in ("user", "nice", "sys", "intr")]
-        for scope in ("all", "percpu")}
+ABOUT = re.compile(r"papi\.(native\.\w+|cgroup\.(time|ended)|event\.(cpus|time_\w+)|available\.cpus|"
+                   r"agent\.(started|resets|paused)|control\.(state|domain|cgroups))")
+# The kernel's own accounting of CPU time, in milliseconds.
+BUSY = [[f"kernel.{scope}.cpu.{mode}" for mode in ("user", "nice", "sys", "intr")] for scope in ("all", "percpu")]
+ROOTS = ("papi", "kernel.all.cpu", "kernel.percpu.cpu")  # the wanted metrics are all below these
 SAME_MOMENT = 1.0  # seconds within which pmlogger writes the records of one sample
+
+
+@dataclass
+class Record:
+    """The metrics that had values in one fetch, each by its instances' names. A metric without instances has ""."""
+
+    time: float
+    numbers: dict[str, dict[str, int]] = field(default_factory=dict)
+    strings: dict[str, str] = field(default_factory=dict)
+    is_break: bool = False  # the recording or the connection was interrupted here
+
+
+class Agent(NamedTuple):
+    """papi.agent.*, which the releases up to 1.1 lack."""
+
+    started: int  # nanoseconds since the epoch
+    resets: int
+    paused: int  # nanoseconds
 
 
 @dataclass
 class Sample:
     time: float
-    after_break: bool
-    counters: dict[str, dict[str, int]] = field(default_factory=dict)  # by event, then place
-    cpus: dict[str, int] = field(default_factory=dict)  # these three by event
+    after_break: bool = False
+    counters: dict[str, dict[Place, int]] = field(default_factory=dict)  # by event
+    cpus: dict[str, int] = field(default_factory=dict)  # these three are papi.event.*, by event
     enabled: dict[str, int] = field(default_factory=dict)
     running: dict[str, int] = field(default_factory=dict)
-    cgroups: dict[str, bool] = field(default_factory=dict)  # whether each has ended
+    cgroups: dict[Place, bool] = field(default_factory=dict)  # whether each has ended
+    agent: Agent | None = None
     state: int | None = None
     online: int | None = None
     domain: str = "all"
-    watched: str | None = None  # the patterns of cgroups
+    patterns: str | None = None  # papi.control.cgroups
 
-    def is_shared(self, event: str) -> bool:
+    @cached_property
+    def cpus_with_values(self) -> dict[str, frozenset[Place]]:
+        return {event: frozenset(place for place in counters if place.kind is Kind.CPU)
+                for event, counters in self.counters.items()}
+
+    def is_uncore(self, event: str) -> bool:
         """Whether the event belongs to sockets, not to CPUs."""
-        return event.startswith(("memory.", "energy.")) or any(
-            place.startswith(SOCKET) for place in self.counters.get(event, ()))
+        return event.startswith(("memory.", "energy.")) or not self.cpus_with_values.get(event) and any(
+            place.kind is Kind.SOCKET for place in self.counters.get(event, ()))
 
     @property
     def lists_cgroups(self) -> bool:
-        """Whether a cgroup that the sample lacks was then not there, or not watched."""
-        return bool(self.cgroups) or self.watched is not None and self.state not in (STOPPED, PAUSED)
+        """Whether a cgroup that the sample lacks did not exist then, or was not watched."""
+        return bool(self.cgroups) or self.patterns is not None and self.state not in (STOPPED, PAUSED)
 
 
 def is_wanted(metric: str) -> bool:
-    return bool(COUNTER.fullmatch(metric) or ABOUT.fullmatch(metric)) or metric in BUSY["all"] + BUSY["percpu"]
+    return bool(COUNTER.fullmatch(metric) or ABOUT.fullmatch(metric)) or any(metric in modes for modes in BUSY)
 
 
-def counters_of(numbers: dict[str, dict[str, int]]) -> Iterator[tuple[str, dict[str, int]]]:
-    """Pairs of an event and some of its counters, by place."""
+def by_place(values: dict[str, int]) -> dict[Place, int]:
+    return dict(zip(map(place_of, values), values.values()))
+
+
+def counters_of(numbers: dict[str, dict[str, int]]) -> Iterator[tuple[str, dict[Place, int]]]:
+    """Pairs of an event and some of its counters."""
     for metric, values in numbers.items():
         if match := COUNTER.fullmatch(metric):
-            yield match[1], values
+            yield match[1], by_place(values)
         elif metric == "papi.cgroup.time":
-            yield CPU_TIME, values
+            yield CPU_TIME, by_place(values)
         elif metric == "papi.native.total":
-            yield from ((event, {WHOLE: value}) for event, value in values.items())
+            yield from ((event, {MACHINE: value}) for event, value in values.items())
         elif metric.startswith("papi.native."):
-            yield from ((at[1], {at[2]: value}) for name, value in values.items() if (at := NATIVE_AT.fullmatch(name)))
-    for metrics in BUSY.values():
+            yield from ((at[1], {place_of(at[2]): value}) for name, value in values.items()
+                        if (at := NATIVE_AT.fullmatch(name)))
+    for metrics in BUSY:
         modes = [numbers.get(metric, {}) for metric in metrics]
-        yield CPU_TIME, {place: 10**6 * sum(mode[place] for mode in modes)
-                         for place in modes[0] if all(place in mode for mode in modes)}
+        yield CPU_TIME, {place_of(name): 10**6 * sum(mode[name] for mode in modes)
+                         for name in modes[0] if all(name in mode for mode in modes)}
 
 
 def sample_of(record: Record) -> Sample:
     def values(name: str) -> dict[str, int]:
         return record.numbers.get(f"papi.{name}", {})
 
-    sample = Sample(record.time, record.is_break, cpus=values("event.cpus"), enabled=values("event.time_enabled"),
-                    running=values("event.time_running"), state=values("control.state").get(""),
-                    online=values("available.cpus").get(""), domain=record.strings.get("papi.control.domain", "all"),
-                    watched=record.strings.get("papi.control.cgroups"))
-    for event, counters in counters_of(record.numbers):
-        if counters:
-            sample.counters.setdefault(event, {}).update(counters)
-    sample.cgroups = {place: False for counters in sample.counters.values() for place in counters
-                      if place.startswith(CGROUP)}
-    sample.cgroups |= {path: bool(ended) for path, ended in values("cgroup.ended").items()}
-    return sample
+    counters: dict[str, dict[Place, int]] = {}
+    for event, some in counters_of(record.numbers):
+        if some:
+            counters.setdefault(event, {}).update(some)
+    cgroups = {place: False for places in counters.values() for place in places if place.kind is Kind.CGROUP}
+    cgroups |= {place_of(path): bool(ended) for path, ended in values("cgroup.ended").items()}
+    agent = [value for name in Agent._fields for value in values(f"agent.{name}").values()]
+    return Sample(record.time, record.is_break, counters,
+                  cpus=values("event.cpus"), enabled=values("event.time_enabled"), running=values("event.time_running"),
+                  cgroups=cgroups, agent=Agent(*agent) if len(agent) == len(Agent._fields) else None,
+                  state=values("control.state").get(""), online=values("available.cpus").get(""),
+                  domain=record.strings.get("papi.control.domain", "all"),
+                  patterns=record.strings.get("papi.control.cgroups"))
 
 
 def samples(records: Iterable[Record], has_state: bool) -> Iterator[Sample]:
     """pmlogger may write one moment as several records, and other agents' metrics at other times.
 
-    So records are gathered until they hold the agent's values and the next is of another moment.
+    So records are gathered until they hold the agent's values and the next one belongs to another moment.
     """
     def is_complete() -> bool:
         return STATE in gathered.numbers if has_state else any(name.startswith("papi.") for name in gathered.numbers)

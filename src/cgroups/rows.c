@@ -186,8 +186,12 @@ static bool awaits_cgroup(const struct rows *rows, unsigned index, bool gives_up
 {
     const __u64 *ancestors = rows->program->rows[index].ancestors;
     struct cgroup_creation creation;
+    struct cgroup_entry parent;
 
     for (size_t depth = 1; depth <= DEPTH_MAX && ancestors[depth]; depth++) {
+        if (program_get(rows->program, MAP_ENTRIES, &ancestors[depth - 1], &parent) == 0 &&
+            !parent.has_wanted_children)
+            break;
         if (table_find(rows->table, ancestors[depth]) ||
             program_get(rows->program, MAP_CREATIONS, &ancestors[depth], &creation) ||
             creation.lost_counts)

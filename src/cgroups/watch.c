@@ -149,6 +149,10 @@ static void review(struct watch *watch)
     watch->admission.scanned = false;
     tree_review(&watch->scan.tree);
     scan_relist(&watch->scan);
+    // Each client gets all runs again, and so learns which are no longer counted.
+    for (uint64_t last = watch->table.revision;
+         !TAILQ_EMPTY(&watch->table.runs) && TAILQ_FIRST(&watch->table.runs)->revision <= last;)
+        table_touch(&watch->table, TAILQ_FIRST(&watch->table.runs));
 }
 
 bool watch_lacks_some(const struct watch *watch)

@@ -1,4 +1,14 @@
-"""Numbers as people read them."""
+"""Numbers, times and names as people read them."""
+from datetime import datetime, timezone
+
+
+def printable(text: str) -> str:
+    """Users choose the names of their cgroups, which must not control a terminal."""
+    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
+
+
+def in_utc(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, timezone.utc).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def significant(value: float) -> str:

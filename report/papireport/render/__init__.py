@@ -1,0 +1,1 @@
+"""The output formats. Each module has write(page, stream)."""
