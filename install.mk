@@ -14,7 +14,7 @@ CONFIG := $(DESTDIR)$(PCP_SYSCONF_DIR)/hwpapi/papi.conf
 GENERATED := $(BUILD)/share
 # Below both PCP_SYSCONF_DIR and PCP_VAR_DIR/config. In share/ and $(GENERATED) they lack the hwpapi/.
 SETTINGS := derived/hwpapi.conf pmchart/PAPI pmieconf/hwpapi/not_counting pmlogconf/hwpapi/counters \
-	pmlogconf/hwpapi/cgroups
+	pmlogconf/hwpapi/runs pmlogconf/hwpapi/cgroups
 source_of = $(if $(filter derived/%,$1),$(shell scripts/ratios-file $(BUILD)),$(if \
 	$(filter pmlogconf/%,$1),$(GENERATED),share)/$(subst /hwpapi/,/,$1))
 PMREP := $(DESTDIR)$(PCP_SYSCONF_DIR)/pmrep/hwpapi.conf
@@ -61,6 +61,7 @@ install: all has-pcp
 	$(call link,$(PCP_SHARE_DIR)/hwpapi/pcp-papi,$(PCP_BINADM_DIR)/pcp-papi)
 	install -D -m 644 -t $(SHARED)/grafana $(GENERATED)/grafana/*.json
 	install -D -m 644 -t $(SHARED)/prometheus share/prometheus/alerts.yml
+	install -D -t $(SHARED)/slurm share/slurm/prolog
 
 # An edited papi.conf stays.
 uninstall: has-pcp

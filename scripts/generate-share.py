@@ -23,7 +23,7 @@ def main() -> None:
         sys.exit(__doc__)
     files = {"derived/hwpapi.conf": derived.current(), "derived/6.2.2.conf": derived.for_6_2_2(),
              "derived/before-6.2.2.conf": derived.before_6_2_2(),
-             "pmlogconf/counters": logger.counters(), "pmlogconf/cgroups": logger.cgroups(),
+             "pmlogconf/counters": logger.counters(), "pmlogconf/runs": logger.runs(), "pmlogconf/cgroups": logger.cgroups(),
              **{f"grafana/{name}.json": dashboard(source, name) for name, source in DASHBOARDS.items()}}
     for name, text in files.items():
         path = Path(sys.argv[1], name)

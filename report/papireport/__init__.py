@@ -1,14 +1,20 @@
 """pcp papi. The data flows through these modules:
 
     options     the command line
-    source      a live host or a set of archives (context and archives), as records
+    source      a live host, or each host's archives (context, archives and parallel), as records
+
+A report of hosts, sockets or CPUs goes on through:
+
     samples     each event's counters at one moment, by place
     intervals   the deltas between two samples
-    aggregate   rows of counts and figures (figures and measures), and notes on them
-    commands    which intervals and rows a report has
-    render      text, JSON or CSV
+    aggregate   sums of those, and their figures (figures and measures) and notes
 
-Only source, archives, context and times need PCP's Python module.
+A report of jobs or other cgroups goes through runs/ instead. Both end in:
+
+    commands    which rows a report has
+    render      text, JSON, CSV or HTML
+
+Only source, archives, context, times and commands need PCP's Python module.
 """
 
 

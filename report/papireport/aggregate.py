@@ -1,68 +1,97 @@
 """A report: rows of figures and counts, added up over intervals."""
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from papireport.figures import CPU_TIME, FIGURES, TOPDOWN, TOPDOWN_LIMIT
+from papireport.figures import CPU_TIME, FIGURES, Ratio, without_impossible_shares
 from papireport.intervals import Deltas, Interval
 from papireport.measures import RowInterval, measure_of
 from papireport.notes import History, Note, impossible_shares, not_counted
 from papireport.places import MACHINE, UNKNOWN_SOCKET, Kind, Place
+from papireport.render.page import Row
 
 MEASURES = {figure.name: measure_of(figure) for figure in FIGURES}
-SHARES = {share.name for share in TOPDOWN}
+RATES = {figure.name for figure in FIGURES if isinstance(figure, Ratio) and not figure.under}
 
 
 @dataclass
-class Row:
+class Sums:
+    """One row's."""
+
     place: Place
-    counts: dict[str, int] = field(default_factory=dict)  # by event
+    counts: Counter[str] = field(default_factory=Counter)  # by event
     quotients: dict[str, tuple[float, float]] = field(default_factory=dict)  # by figure
+
+    def add_quotient(self, name: str, quotient: tuple[float, float]) -> None:
+        dividend, divisor = self.quotients.get(name, (0, 0))
+        self.quotients[name] = dividend + quotient[0], divisor + quotient[1]
 
     def add(self, interval: Interval, deltas: Deltas) -> None:
         for event, by_place in deltas.items():
             if by_place and event != CPU_TIME:
-                self.counts[event] = self.counts.get(event, 0) + sum(delta.amount for delta in by_place.values())
-        part = RowInterval(interval, self.place.kind, deltas)
+                self.counts[event] += sum(delta.amount for delta in by_place.values())
+        part = RowInterval(interval, self.place.kind if self.place.kind not in (Kind.HOST, Kind.TIME) else Kind.MACHINE, deltas)
         for name, (event, measure) in MEASURES.items():
             if event in deltas and (quotient := measure(part)):
-                dividend, divisor = self.quotients.get(name, (0, 0))
-                self.quotients[name] = dividend + quotient[0], divisor + quotient[1]
+                self.add_quotient(name, quotient)
 
-    def value(self, name: str) -> float:
-        dividend, divisor = self.quotients[name]
-        return dividend / divisor if divisor else dividend
-
-    @property
-    def sum_of_shares(self) -> float:
-        return sum(map(self.value, SHARES & self.quotients.keys()))
+    def add_host(self, other: Sums) -> None:
+        """Hosts work side by side, so their rates add up."""
+        self.counts.update(other.counts)
+        for name, (dividend, divisor) in other.quotients.items():
+            self.add_quotient(name, (dividend / divisor, 0) if name in RATES else (dividend, divisor))
 
     @property
-    def figures(self) -> dict[str, float]:
-        """In the order of the table of figures."""
-        withheld = SHARES if self.sum_of_shares > TOPDOWN_LIMIT else set()
-        return {name: self.value(name) for name in MEASURES if name in self.quotients and name not in withheld}
+    def all_figures(self) -> dict[str, float]:
+        """In the order of the table of figures. A total has the divisor 0."""
+        return {name: quotient[0] / quotient[1] if quotient[1] else quotient[0]
+                for name in MEASURES if (quotient := self.quotients.get(name))}
+
+    def row(self) -> Row:
+        return Row(self.place, without_impossible_shares(self.all_figures), dict(self.counts))
 
 
 class Report:
     def __init__(self) -> None:
-        self.rows: dict[Place, Row] = {}
+        self.rows: dict[Place, Sums] = {}
         self.history = History()
-        self.remarks: list[Note] = []  # those of the command, which come before all other notes
         self.start = self.end = 0.0
 
     def add(self, interval: Interval, by_row: Mapping[Place, Deltas]) -> None:
-        self.start, self.end = self.start or interval.before.time, interval.after.time
+        if not self.rows:
+            self.start, self.history = interval.before.time, History()
+        self.end = interval.after.time
         self.history.add(interval)
         for place, deltas in by_row.items():
-            self.rows.setdefault(place, Row(place)).add(interval, deltas)
+            self.rows.setdefault(place, Sums(place)).add(interval, deltas)
+
+    @property
+    def has_counts(self) -> bool:
+        return any(sums.counts for sums in self.rows.values())
 
     def notes(self) -> list[Note]:
-        figures = {name for row in self.rows.values() for name in row.quotients}
-        return [*self.remarks, *self.history.interruptions(), *self.history.limits(),
-                *impossible_shares({place.name: row.sum_of_shares for place, row in self.rows.items()}),
+        figures = {name for sums in self.rows.values() for name in sums.quotients}
+        return [*self.history.interruptions(), *self.history.limits(),
+                *impossible_shares({place.name: sums.all_figures for place, sums in self.rows.items()}),
                 *(not_counted(figures) if MACHINE in self.rows else ())]
+
+
+def across_hosts(reports: Sequence[Report]) -> tuple[Report, list[Row]]:
+    """One report of all hosts, and its rows. A figure that a host lacks would be too low in a sum, and is left out."""
+    merged = Report()
+    merged.start, merged.end = min(report.start for report in reports), max(report.end for report in reports)
+    for report in reports:
+        merged.history.merge(report.history)
+        for place, sums in report.rows.items():
+            merged.rows.setdefault(place, Sums(place)).add_host(sums)
+    for report in reports:
+        for place, sums in report.rows.items():
+            quotients = merged.rows[place].quotients
+            for name in [name for name, (_, divisor) in quotients.items() if not divisor and name not in sums.quotients]:
+                del quotients[name]
+    return merged, [sums.row() for sums in merged.rows.values()]
 
 
 def machine_places(interval: Interval, event: str) -> Collection[Place]:

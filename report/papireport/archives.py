@@ -1,4 +1,4 @@
-"""Reads one host's archives as operators keep them: compressed, overlapping, damaged or still being written.
+"""Reads archives as operators keep them: compressed, overlapping, damaged or still being written.
 
 libpcp can open a directory as one context, but it then stops at the first overlap and fails altogether for one
 bad record, and PCP 6.0 crashes on a directory of version 3 archives. So each archive gets a context of its own.
@@ -8,18 +8,21 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from papireport import Failure, times
 from papireport.context import Context, PcpError, cause_of
-from papireport.notes import Note, some_of
+from papireport.notes import Note
 from papireport.options import Options
+from papireport.parallel import PROGRESS, in_parallel
 from papireport.places import Place
-from papireport.samples import Record, Sample, samples
+from papireport.runs.records import RunRecord
+from papireport.samples import RUNS, Record, Sample, is_wanted, samples
 
 ARCHIVE_FILE = re.compile(r"(.+)\.(meta|index|\d+)(\.(xz|lzma|zst|gz|bz2?|[zZ]))?")
 PRECISION = 1e-6  # of a time in a float
+LOOK_BACK = 3600  # seconds before a job in which the sample before it is looked for
 
 
 @dataclass(frozen=True, order=True)
@@ -28,18 +31,26 @@ class Archive:
     last: float
     path: str
     host: str
+    has_runs: bool
+
+
+def paths_in(directory: str, levels: int) -> list[str]:
+    """pmlogger keeps a directory for each host, and may keep one for each day below that."""
+    try:
+        entries = sorted(os.scandir(directory), key=lambda entry: entry.name)
+    except OSError as error:
+        raise Failure(f"cannot open {directory}: {error.strerror}") from None
+    names = dict.fromkeys(found[1] for entry in entries if (found := ARCHIVE_FILE.fullmatch(entry.name)) and not entry.is_dir())
+    below = [path for entry in entries if levels and entry.is_dir() for path in paths_in(entry.path, levels - 1)]
+    return [os.path.join(directory, name) for name in names] + below
 
 
 def paths_of(argument: str) -> list[str]:
-    """The base names of the archives in a directory or a comma-separated list."""
+    """The base names of the archives in a directory, a directory of directories or a comma-separated list."""
     if os.path.isdir(argument):
-        try:
-            names = {found[1] for name in os.listdir(argument) if (found := ARCHIVE_FILE.fullmatch(name))}
-        except OSError as error:
-            raise Failure(f"cannot open {argument}: {error.strerror}") from None
-        if not names:
-            raise Failure(f"{argument} holds no archive; give one host's directory, such as /var/log/pcp/pmlogger/HOST")
-        return [os.path.join(argument, name) for name in sorted(names)]
+        if not (paths := paths_in(argument, levels=3)):
+            raise Failure(f"{argument} holds no archive; pmlogger keeps them in /var/log/pcp/pmlogger")
+        return paths
     if "," in argument and not os.path.exists(f"{argument}.meta"):
         return [path for part in argument.split(",") if part.strip() for path in paths_of(part.strip())]
     return [argument]
@@ -58,31 +69,56 @@ def span_of(context: Context) -> tuple[float, float]:
     return first, last
 
 
-class Archives:
-    is_live = False
-
-    def __init__(self, options: Options) -> None:
-        self.notes: list[Note] = []
-        self.sockets: dict[Place, Place] = {}
-        paths = dict.fromkeys(path for argument in options.archives for path in paths_of(argument))
-        self.archives = sorted(archive for path in paths if (archive := self.describe(path, options)))
-        if not self.archives:
-            raise Failure(" ".join(note.text for note in self.notes) or f"{', '.join(paths)} holds no record yet")
-        hosts = sorted({archive.host for archive in self.archives})
-        if len(hosts) > 1:
-            raise Failure(f"these archives are of several hosts ({some_of(hosts)}); give one host's at a time")
-        self.host = hosts[0]
-        self.start, self.end = times.window(options, self.archives[0].first, max(each.last for each in self.archives))
-
-    def describe(self, path: str, options: Options) -> Archive | None:
+def describe(paths: Sequence[str]) -> tuple[list[Archive], list[Note]]:
+    archives, notes = [], []
+    for path in paths:
         try:
             context = Context(path, is_archive=True)
             first, last = span_of(context)
+            if first:
+                archives.append(Archive(first, last, path, context.host, bool(context.metrics_below(RUNS))))
         except PcpError as error:
-            self.notes.append(Note("damaged", f"Cannot open {path}: {cause_of(error)}."))
-            return None
-        times.set_zone(options, context)
-        return Archive(first, last, path, context.host) if first else None
+            notes.append(Note("damaged", f"Cannot open {path}: {cause_of(error)}."))
+    return archives, notes
+
+
+def open_hosts(options: Options) -> tuple[list[Archives], list[Note]]:
+    """The hosts that have records in the time that the options choose."""
+    by_directory: dict[str, list[str]] = {}
+    for path in dict.fromkeys(path for argument in options.archives for path in paths_of(argument)):
+        by_directory.setdefault(os.path.dirname(path), []).append(path)
+    described = in_parallel(describe, list(by_directory.values()), "directories")
+    found, notes = sorted(each for archives, _ in described for each in archives), [each for _, more in described for each in more]
+    if not found:
+        raise Failure(" ".join(note.text for note in notes) or f"{', '.join(options.archives)} holds no record yet")
+    if options.hostzone or options.timezone:
+        times.set_zone(options, Context(found[0].path, is_archive=True))
+    start, end = times.window(options, found[0].first, max(each.last for each in found))
+    by_host: dict[str, list[Archive]] = {}
+    for archive in found:
+        if archive.last >= start - PRECISION and archive.first <= end + PRECISION:
+            by_host.setdefault(archive.host, []).append(archive)
+    if not by_host:
+        raise Failure(f"no archive has a record from {times.local_time(start)} to {times.local_time(end)}")
+    return [Archives(archives, start, end) for _, archives in sorted(by_host.items())], notes
+
+
+class Archives:
+    """One host's, in the order of their first records."""
+
+    is_live = False
+
+    def __init__(self, archives: list[Archive], start: float, end: float) -> None:
+        self.archives, self.host = archives, archives[0].host
+        self.start, self.end, self.seconds = start - PRECISION, end + PRECISION, end - start
+        self.has_runs, self.all_have_runs = any(each.has_runs for each in archives), all(each.has_runs for each in archives)
+        self.notes: list[Note] = []
+        self.sockets: dict[Place, Place] = {}
+
+    def note_damage(self, text: str) -> None:
+        """An archive may be read twice, and from different times."""
+        if not any(note.text.partition(" after ")[0] == text.partition(" after ")[0] for note in self.notes):
+            self.notes.append(Note("damaged", text))
 
     def whole_records(self, archive: Archive, context: Context, start: float) -> Iterator[Record]:
         """libpcp cannot step over a bad record, so those after it are read backward from the end."""
@@ -100,35 +136,63 @@ class Archives:
                     break
                 rest.append(record)
         until = f" until {times.local_time(rest[-1].time)}" if rest else ""
-        self.notes.append(Note("damaged", f"Cannot read {archive.path} after {times.local_time(reached)}{until}: {cause}."))
+        self.note_damage(f"Cannot read {archive.path} after {times.local_time(reached)}{until}: {cause}.")
         yield Record(reached, is_break=True)
         yield from reversed(rest)
 
     def records(self, archive: Archive, context: Context, start: float) -> Iterator[Record]:
         yield Record(start, is_break=True)  # the agent may have restarted since the last archive
-        for record in self.whole_records(archive, context, start):
-            if record.time > self.end + PRECISION:
+        for record in self.whole_records(archive, context, max(start, archive.first - PRECISION)):
+            if record.time > self.end:
                 return
+            PROGRESS.show(lambda: f"Reading {self.host}, at {times.local_time(record.time)}")
             self.sockets.update(context.sockets)
             yield record
 
-    def samples(self) -> Iterator[Sample]:
+    def open(self, archive: Archive, wants: Callable[[str], bool]) -> Context | None:
+        """None if it has none of the agent's metrics."""
+        try:
+            context = Context(archive.path, is_archive=True)
+            return context if context.find_metrics(wants) else None
+        except PcpError as error:  # pmlogger_daily may have merged it meanwhile
+            self.note_damage(f"Cannot open {archive.path}: {cause_of(error)}.")
+            return None
+
+    def samples_from(self, start: float) -> Iterator[Sample]:
         """Where two archives overlap, the samples are those of the one that began first."""
-        reached, lacking, found = 0.0, False, False
         for archive in self.archives:
-            if archive.last < max(self.start - PRECISION, reached) or archive.first > self.end + PRECISION:
-                continue
-            try:
-                context = Context(archive.path, is_archive=True)
-                has_metrics = context.find_metrics()
-            except PcpError as error:  # pmlogger_daily may have merged it meanwhile
-                self.notes.append(Note("damaged", f"Cannot open {archive.path}: {cause_of(error)}."))
-                continue
-            lacking, found = lacking or not has_metrics, found or has_metrics
-            if has_metrics:
-                start = max(self.start - PRECISION, archive.first - PRECISION, reached + PRECISION)
+            if archive.last >= start and (context := self.open(archive, is_wanted)):
                 for sample in samples(self.records(archive, context, start), context.has_state):
-                    reached = sample.time
+                    start = sample.time + PRECISION
                     yield sample
-        if lacking and not found:
-            raise Failure("there are no papi metrics: the archive was recorded without them")
+
+    def samples(self) -> Iterator[Sample]:
+        return self.samples_from(self.start)
+
+    def samples_around(self, first: float, last: float) -> Iterator[Sample]:
+        """From the last one before `first` to the first one after `last`."""
+        for sample in self.samples_from(max(self.start, first - LOOK_BACK)):
+            yield sample
+            if sample.time >= last:
+                return
+
+    def run_records(self, wants: Callable[[str], bool], waits: bool) -> Iterator[Record]:
+        """Each archive is read from its beginning, since only that has the runs that are idle.
+
+        Where two overlap, the runs of the later one's first part are passed on with its first new record.
+        """
+        reached = 0.0
+        for archive in self.archives:
+            if not archive.has_runs or archive.last <= reached or not (context := self.open(archive, wants)):
+                continue
+            earlier: dict[tuple[str, int], RunRecord] = {}
+            overlap_until = reached
+            for record in self.records(archive, context, 0):
+                if record.time <= overlap_until and not record.is_break:
+                    earlier.update({run.who[:2]: run for run in record.runs or ()})
+                    continue
+                if earlier and record.runs is not None:
+                    record.runs = list((earlier | {run.who[:2]: run for run in record.runs}).values())
+                    earlier = {}
+                reached = max(reached, record.time)
+                yield record

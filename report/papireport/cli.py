@@ -1,44 +1,74 @@
 """Runs pcp papi: from the options to a source, a report and its output."""
 from __future__ import annotations
 
+import importlib
 import io
 import os
 import signal
 import sys
+from collections.abc import Sequence
 from typing import TextIO
 
-from papireport import Failure, options, times
-from papireport.commands import job, machine
+from papireport import Failure, options
+from papireport.commands import instances, machine, runs
 from papireport.context import pcp_version
-from papireport.intervals import intervals
+from papireport.notes import Note, some_of
+from papireport.parallel import PROGRESS
 from papireport.places import Kind
-from papireport.render import csv, json, text
 from papireport.render.page import Page
 from papireport.render.units import printable
-from papireport.source import Source, open_source
-
-WRITERS = {"text": text.write, "json": json.write, "csv": csv.write}
+from papireport.source import Source, open_sources
 
 
-def page_of(chosen: options.Options, source: Source) -> Page:
-    if chosen.cgroups:
-        report, rows = job.report_of(chosen.cgroups, source.samples(), source.is_live)
-    else:
-        report = machine.report_by(chosen.by, intervals(source.samples()), source.sockets)
-        rows = machine.chosen_rows(report, chosen.by, chosen.top)
-    return Page(report, source.host, rows, chosen.by is not Kind.MACHINE, [*source.notes, *report.notes()], times.local_time)
+def page_without_runs(chosen: options.Options, sources: Sequence[Source]) -> Page:
+    """From the counters of each cgroup's instance, which is all that the releases up to 1.1 have."""
+    if chosen.names and chosen.by is Kind.MACHINE and not chosen.user and len(sources) == 1:
+        return instances.page_of(chosen, sources[0])
+    if chosen.by is Kind.CGROUP and not chosen.names and not chosen.user:
+        return machine.page_of(chosen, sources)
+    raise Failure("this report needs papi.cgroup.runs, which the pmlogconf group hwpapi/runs records. Without it there is "
+                  "only --by cgroup, and --job or --cgroup on one host")
+
+
+def page_of(chosen: options.Options, sources: Sequence[Source]) -> Page:
+    if not chosen.needs_runs:
+        return machine.page_of(chosen, sources)
+    if not any(source.has_runs for source in sources):
+        return page_without_runs(chosen, sources)
+    lacking = [source.host for source in sources if not source.all_have_runs]
+    try:
+        page = runs.page_of(chosen, sources)
+    except Failure:
+        if lacking and chosen.names and len(sources) == 1:
+            return page_without_runs(chosen, sources)
+        raise
+    if lacking:
+        page.notes.append(Note("no_runs", f"Some archives of {some_of(lacking)} were recorded without papi.cgroup.runs, and "
+                                          "what ended in their time is left out. Give them by themselves to report on it."))
+    return page
+
+
+def write_report(chosen: options.Options, stream: TextIO) -> None:
+    sources, notes = open_sources(chosen)
+    try:
+        page = page_of(chosen, sources)
+    except Failure as failure:
+        notes += [note for source in sources for note in source.notes]
+        host = sources[0].host if len(sources) == 1 else f"{len(sources)} hosts"
+        raise Failure(" ".join([f"{host}: {failure}", *(f"({note.text})" for note in notes)])) from None
+    page.notes[:0] = notes + [note for source in sources for note in source.notes]
+    page.peaks = chosen.peaks
+    PROGRESS.clear()
+    importlib.import_module(f"papireport.render.{chosen.output}").write(page, stream)
 
 
 def run(chosen: options.Options, stream: TextIO) -> None:
     if chosen.help or chosen.version:
         stream.write(options.usage() if chosen.help else f"pcp-papi version {pcp_version()}\n")
-        return
-    source = open_source(chosen)
-    try:
-        page = page_of(chosen, source)
-    except Failure as failure:
-        raise Failure(" ".join([f"{source.host}: {failure}", *(f"({note.text})" for note in source.notes)])) from None
-    WRITERS[chosen.output](page, stream)
+    elif chosen.watch:
+        importlib.import_module("papireport.commands.watch").watch(chosen)
+    else:
+        write_report(chosen, stream)
 
 
 def main() -> int:
@@ -48,6 +78,7 @@ def main() -> int:
         run(options.parse(sys.argv[1:], os.environ), sys.stdout)
         sys.stdout.flush()
     except Failure as failure:
+        PROGRESS.clear()
         print(f"pcp-papi: {printable(str(failure))}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

@@ -4,7 +4,7 @@ from __future__ import annotations
 import ctypes
 import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 # The report divides for itself, and the stand-ins among the derived metrics would pass for counters.
@@ -14,7 +14,8 @@ import cpmapi  # type: ignore
 from pcp import pmapi  # type: ignore
 
 from papireport.places import Kind, Place
-from papireport.samples import ROOTS, STATE, Record, is_wanted
+from papireport.runs.records import Decoder, RunRecord
+from papireport.samples import ROOTS, STATE, Record
 
 VALUE_SET = struct.Struct("Iii0P")  # the PMID, the number of values and their form
 VALUE = struct.Struct("iP")  # an instance, and a 32-bit value or the address of a block with a longer one
@@ -26,6 +27,10 @@ TICKS = 10**9 if hasattr(Stamp, "tv_nsec") else 10**6
 
 def pcp_version() -> str:
     return str(pmapi.pmContext.pmGetConfig("PCP_VERSION"))
+
+
+def site_file(name: str) -> str:
+    return f"{pmapi.pmContext.pmGetConfig('PCP_SYSCONF_DIR')}/hwpapi/{name}"
 
 
 def seconds_of(stamp: Any) -> float:
@@ -52,6 +57,8 @@ class Context:
         self.wanted: dict[int, tuple[str, Any]] = {}  # by PMID, the name and the descriptor
         self.names: dict[tuple[int, int], str] = {}  # by instance domain and instance
         self.sockets: dict[Place, Place] = {}  # of each CPU seen so far
+        self.positions: dict[tuple[int, int, int], list[int]] = {}  # of the wanted metrics in each shape of result
+        self.decoder = Decoder()
 
     def metrics_below(self, name: str) -> list[str]:
         found: list[str] = []
@@ -62,7 +69,7 @@ class Context:
                 raise
         return found
 
-    def find_metrics(self) -> bool:
+    def find_metrics(self, is_wanted: Callable[[str], bool]) -> bool:
         """Chooses what the records will hold. False if the context has none of the agent's metrics."""
         metrics = [metric for root in ROOTS for metric in self.metrics_below(root) if is_wanted(metric)]
         if not any(metric.startswith("papi.") for metric in metrics):
@@ -95,10 +102,19 @@ class Context:
         self.sockets |= {Place(Kind.CPU, f"cpu{cpu}"): Place(Kind.SOCKET, f"socket{each['socket']}")
                          for cpu, each in labels.items() if "socket" in each}
 
+    def runs_at(self, address: int) -> list[RunRecord]:
+        block = VALUE.unpack(ctypes.string_at(address, VALUE.size))[1]
+        try:
+            return self.decoder.decode(ctypes.string_at(block, ctypes.c_uint.from_address(block).value & 0xFFFFFF))
+        except ValueError:
+            raise PcpError(cpmapi.PM_ERR_LOGREC) from None
+
     def decode(self, address: int, metric: str, desc: Any, record: Record) -> None:
         """Unpacks a pmValueSet at once: a day of a large machine has millions of values."""
         _, count, form = VALUE_SET.unpack(ctypes.string_at(address, VALUE_SET.size))
-        if count <= 0:
+        if desc.type == cpmapi.PM_TYPE_EVENT and count >= 0:
+            record.runs = self.runs_at(address + VALUE_SET.size) if count else []
+        if count <= 0 or desc.type == cpmapi.PM_TYPE_EVENT:
             return
         pairs = VALUE.iter_unpack(ctypes.string_at(address + VALUE_SET.size, count * VALUE.size))
         if desc.type == cpmapi.PM_TYPE_STRING:
@@ -111,13 +127,25 @@ class Context:
                 found[name] = (struct.unpack_from("I", struct.pack("P", word))[0] if form == cpmapi.PM_VAL_INSITU
                                else ctypes.c_uint64.from_address(word + BLOCK_HEADER).value)
 
+    def wanted_sets(self, addresses: Any) -> list[tuple[int, tuple[str, Any]]]:
+        """pmlogger writes the same few lists of hundreds of metrics again and again, so each is searched once."""
+        def pmid_at(position: int) -> int:
+            return int(ctypes.c_uint.from_address(addresses[position]).value)
+
+        shape = len(addresses), pmid_at(0), pmid_at(-1)
+        if shape not in self.positions:
+            self.positions[shape] = [position for position in range(len(addresses)) if pmid_at(position) in self.wanted]
+        return [(addresses[position], wanted) for position in self.positions[shape]
+                if (wanted := self.wanted.get(pmid_at(position)))]
+
     def record_of(self, result: Any) -> Record:
         """Takes the wanted metrics from a pmResult, and frees it."""
         contents = result.contents
         record = Record(seconds_of(contents.timestamp), is_break=not contents.numpmid)
-        for address in (ctypes.c_void_p * contents.numpmid).from_address(ctypes.addressof(contents.vset)):
-            if wanted := self.wanted.get(ctypes.c_uint.from_address(address).value):
-                self.decode(address, *wanted, record)
+        if contents.numpmid and self.wanted:
+            addresses = (ctypes.c_void_p * contents.numpmid).from_address(ctypes.addressof(contents.vset))
+            for address, (metric, desc) in self.wanted_sets(addresses):
+                self.decode(address, metric, desc, record)
         self.pcp.pmFreeResult(result)
         if record.is_break:
             self.names.clear()

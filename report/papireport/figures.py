@@ -93,6 +93,14 @@ class Ratio:
         return self.under == BYTES or self == FREQUENCY
 
 
+@dataclass(frozen=True)
+class OfRuns:
+    """A figure that only rows of runs have. runs/rows.py computes it."""
+
+    name: str
+    display: Display
+
+
 Figure = Union[Total, Ratio]
 
 
@@ -181,6 +189,25 @@ TABLE: tuple[Figure, ...] = (
 
 # What pcp papi reports.
 FIGURES = tuple(figure for figure in TABLE if figure.display.label)
+RUN_FIGURES = (
+    OfRuns("seconds", Display("Elapsed time", "elapsed", "s")),
+    OfRuns("cpus_allowed", Display("CPUs allowed", "allowed", "CPUs")),
+    OfRuns("wasted", Display("CPU time allowed but not used", "wasted", "s")),
+    OfRuns("counted", Display("Share of the CPU time counted", "counted", "%")),
+    OfRuns("energy_share", Display("Energy, estimated share", "est. energy", "J")),
+)
+# All figures as text and HTML show them: a run's times stand beside its CPU time.
+SHOWN: tuple[Figure | OfRuns, ...] = (RUN_FIGURES[0], *FIGURES[:2], *RUN_FIGURES[1:-1], *FIGURES[2:], RUN_FIGURES[-1])
 # The derived metrics, by their names below papi.ratio.
 RATIOS = {figure.name: figure for figure in TABLE if isinstance(figure, Ratio) and figure != CPUS}
 RATIOS |= {each.name: each for ratio in RATIOS.values() for each in map(ratio.at, ratio.places)}
+
+
+def sum_of_shares(figures: dict[str, float]) -> float:
+    return sum(figures.get(share.name, 0) for share in TOPDOWN)
+
+
+def without_impossible_shares(figures: dict[str, float]) -> dict[str, float]:
+    if sum_of_shares(figures) <= TOPDOWN_LIMIT:
+        return figures
+    return {name: value for name, value in figures.items() if all(name != share.name for share in TOPDOWN)}

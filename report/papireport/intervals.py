@@ -180,6 +180,7 @@ class Counters:
         self.new_cgroups: set[Place] = set()  # those that had not run when they were first listed
         self.events: set[str] = set()
         self.restarted = False
+        self.unsure: set[Place] = set()  # cgroups whose counters fell back in a restart, perhaps not to 0
         self.time = CountedTime()
         self.remember(first)
 
@@ -201,6 +202,16 @@ class Counters:
         for event in filter(is_resettable, self.last):
             self.last[event] = {place: (value, None) for place, (value, _) in self.last[event].items()}
 
+    def start_afresh(self, interval: Interval) -> None:
+        """An agent that has papi.agent.* takes its cgroups' counters up from a checkpoint, unless the host has rebooted."""
+        before, after = interval.before, interval.after
+        times = before.counters.get(CPU_TIME, {}), after.counters.get(CPU_TIME, {})
+        going_on = before.cgroups.keys() & after.cgroups.keys() if before.agent and after.agent else set()
+        self.unsure = {place for place in going_on if times[1].get(place, 0) < times[0].get(place, 0)}
+        self.last = {event: {place: (last[place][0], FROM_ZERO) for place in going_on - self.unsure if place in last}
+                     for event, last in self.last.items()}
+        self.new_cgroups, self.restarted = set(), interval.restarted
+
     def first_enabled(self, interval: Interval) -> set[str]:
         """The events that have no more time_enabled than the interval could give them, and so no earlier counts."""
         after = interval.after
@@ -210,7 +221,7 @@ class Counters:
     def interval(self, before: Sample, after: Sample) -> Interval:
         interval = empty_interval(before, after)
         if interval.restarted or interval.broken:
-            self.last, self.new_cgroups, self.restarted = {}, set(), interval.restarted
+            self.start_afresh(interval)
         if not interval.broken:
             interval.new_events = self.first_enabled(interval)
             interval.new_cgroups = set() if self.cgroups is None else after.cgroups.keys() - self.cgroups
@@ -232,7 +243,7 @@ class Counters:
             elif event == CPU_TIME and place.kind is not Kind.CGROUP:
                 continue  # the kernel's own accounting, which does not begin with the agent
             elif last is None:
-                if self.restarted or place in self.new_cgroups or event in interval.new_events:
+                if place in self.new_cgroups or place not in self.unsure and (self.restarted or event in interval.new_events):
                     yield place, Delta(value, from_zero)
             else:
                 if interval.paused is None and is_resettable(event):  # only the fall shows this reset

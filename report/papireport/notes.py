@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from papireport.figures import CPU_TIME, FIGURES, TOPDOWN_LIMIT
+from papireport.figures import CPU_TIME, FIGURES, TOPDOWN_LIMIT, sum_of_shares
 from papireport.intervals import Interval
 from papireport.render.units import duration
 from papireport.samples import FAULTY, PAUSED
@@ -69,6 +69,27 @@ class History:
         self.domains |= {sample.domain for sample in ends}
         self.online = max(self.online, interval.after.online or 0, *self.cpus.values())
 
+    def merge(self, other: History) -> None:
+        """Adds another host's, or another time's. Seconds are then a sum over hosts."""
+        self.seconds += other.seconds
+        self.paused += other.paused
+        self.unrecorded += other.unrecorded
+        self.restarts += other.restarts
+        self.resets += other.resets
+        self.faulty |= other.faulty
+        self.domains |= other.domains
+        self.enabled.update(other.enabled)
+        self.running.update(other.running)
+        for event, seconds in other.counted.items():
+            self.counted[event] = self.counted.get(event, 0) + seconds
+        for event, cpus in other.cpus.items():
+            self.cpus[event] = self.cpus.get(event, 0) + cpus
+        self.online += other.online
+
+    def on_agent(self) -> list[Note]:
+        """The notes that also concern runs, which tell for themselves what they have missed."""
+        return [note for note in (*self.interruptions(), *self.limits()) if note.kind != "part_time"]
+
     def coverage(self, event: str) -> float | None:
         """The share of its time that the event spent on a counter."""
         return self.running[event] / self.enabled[event] if self.enabled[event] else None
@@ -104,9 +125,9 @@ class History:
             yield Note("domain", f"papi.control.domain was {' and '.join(sorted(self.domains))}.")
 
 
-def impossible_shares(sums: dict[str, float]) -> Iterator[Note]:
-    """`sums` has the sum of each row's top-down shares."""
-    wrong = [f"{name} ({added:.0%})" for name, added in sums.items() if added > TOPDOWN_LIMIT]
+def impossible_shares(rows: dict[str, dict[str, float]]) -> Iterator[Note]:
+    """`rows` has each row's figures, before any were withheld."""
+    wrong = [f"{name} ({added:.0%})" for name, figures in rows.items() if (added := sum_of_shares(figures)) > TOPDOWN_LIMIT]
     if wrong:
         yield Note("inconsistent", f"Top-down shares that add up to over 100% are left out: {some_of(wrong)}. "
                                    "Check the counters with: sudo pmdapapi --verify")

@@ -2,13 +2,15 @@
 from __future__ import annotations
 
 import getopt
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from papireport import Failure
+from papireport.figures import SHOWN
 from papireport.places import Kind
 
-FORMATS = ("text", "json", "csv")
+FORMATS = ("text", "json", "csv", "html")
 TOP_CGROUPS = 20  # in text, unless --top says otherwise
 
 
@@ -23,16 +25,21 @@ class Option:
 
 
 TABLE = (
-    Option("b", "by", "KIND", "a line for each socket, cpu or cgroup"),
-    Option("c", "cgroup", "PATH", "a cgroup, beside the machine while it ran; may be repeated", repeats=True),
-    Option("j", "job", "ID", "the same for a Slurm job", repeats=True),
-    Option("k", "top", "N", "with --by, only the N lines with the most CPU time"),
-    Option("o", "output", "FORMAT", "text (default), json or csv"),
-    Option("a", "archive", "FILE", "read an archive, or a directory or list of them", "PCP_ARCHIVE", repeats=True),
+    Option("b", "by", "KIND", "a row for each job, step, user, pod, container, cgroup, run, host, socket, cpu or time"),
+    Option("c", "cgroup", "NAME", "a cgroup, container or pod, beside the machine while it ran; may be repeated", repeats=True),
+    Option("j", "job", "ID", "the same for a job", repeats=True),
+    Option("u", "user", "NAME", "only that user's jobs"),
+    Option("r", "sort", "KEY", "with --by, order the rows by that figure, the largest first"),
+    Option("k", "top", "N", "with --by, only the first N rows"),
+    Option("o", "output", "FORMAT", "text (default), json, csv or html"),
+    Option("w", "watch", "", "redraw the table in place, as top does"),
+    Option("P", "peak", "ROOFS", "with -o html, a node's roofs, as in flops=3T,bandwidth=400G"),
+    Option("F", "thresholds", "FILE", "the thresholds of findings, in place of the site's"),
+    Option("a", "archive", "FILE", "read an archive, or a directory or list of them, of one host or many", "PCP_ARCHIVE", repeats=True),
     Option("h", "host", "HOST", "watch another host", "PCP_HOST"),
     Option("S", "start", "TIME", "where to begin in an archive", "PCP_START_TIME"),
     Option("T", "finish", "TIME", "when to end, or after how long", "PCP_FINISH_TIME"),
-    Option("t", "interval", "DELTA", "how often to sample a live host (default 1 s)", "PCP_INTERVAL"),
+    Option("t", "interval", "DELTA", "how often to sample a live host (default 1 s); with --by time, a row's length", "PCP_INTERVAL"),
     Option("s", "samples", "N", "for how many intervals to watch a live host", "PCP_SAMPLES"),
     Option("Z", "timezone", "ZONE", "read and print times in this time zone", "PCP_TIMEZONE"),
     Option("z", "hostzone", "", "the same with the time zone of the measured host", "PCP_HOSTZONE"),
@@ -40,8 +47,10 @@ TABLE = (
     Option("?", "help", "", "print this"),
 )
 # The first of each pair cannot apply beside the second.
-CONFLICTS = (("by", "cgroup"), ("by", "job"), ("host", "archive"), ("interval", "archive"), ("samples", "archive"),
-             ("hostzone", "timezone"))
+CONFLICTS = (("host", "archive"), ("samples", "archive"), ("hostzone", "timezone"), ("watch", "archive"), ("watch", "output"),
+             ("watch", "finish"), ("watch", "samples"))
+OF_HOSTS = (Kind.MACHINE, Kind.SOCKET, Kind.CPU, Kind.HOST, Kind.TIME)  # without a job or user, these need no runs
+PREFIXES = {"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12, "p": 1e15}
 
 
 @dataclass
@@ -49,7 +58,12 @@ class Options:
     """Times are still text, because their meaning depends on the archive and the time zone."""
 
     by: Kind = Kind.MACHINE
-    cgroups: list[str] = field(default_factory=list)  # from --cgroup and --job
+    names: list[tuple[str, str]] = field(default_factory=list)  # "cgroup" or "job", and its argument
+    user: str | None = None
+    sort: str | None = None
+    watch: bool = False
+    peaks: dict[str, float] = field(default_factory=dict)
+    thresholds: str | None = None
     top: int = 0
     output: str = FORMATS[0]
     archives: list[str] = field(default_factory=list)
@@ -64,6 +78,15 @@ class Options:
     hostzone: bool = False
     version: bool = False
     help: bool = False
+
+    @property
+    def needs_runs(self) -> bool:
+        return bool(self.names or self.user) or self.by not in OF_HOSTS
+
+    @property
+    def watches_for_a_while(self) -> bool:
+        """Whether the user has said for how long to sample a live host."""
+        return not self.archives and not self.watch and bool(self.finish or self.samples or self.interval)
 
 
 def usage() -> str:
@@ -97,15 +120,29 @@ def check(given: list[tuple[Option, str]]) -> None:
     for one, other in CONFLICTS:
         if one in values and other in values:
             raise Failure(f"--{one} cannot be used with --{other}")
-    for one, other in (("top", "by"), ("start", "archive")):
-        if one in values and other not in values:
-            raise Failure(f"--{one} applies only with --{other}")
+    if "start" in values and "archive" not in values:
+        raise Failure("--start applies only with --archive")
+
+
+def check_combination(options: Options, given: Collection[str]) -> None:
+    by, narrows = options.by, next((name for name in ("job", "cgroup", "user") if name in given), "")
+    for name, applies, needs in (("top", by is not Kind.MACHINE, "with --by"), ("sort", by is not Kind.MACHINE, "with --by"),
+                                 ("interval", not options.archives or by is Kind.TIME, "to a live host, or with --by time"),
+                                 ("peak", options.output == "html" and by is Kind.MACHINE, "with -o html, and without --by"),
+                                 ("thresholds", options.needs_runs, "to jobs and cgroups")):
+        if name in given and not applies:
+            raise Failure(f"--{name} applies only {needs}")
+    if narrows and by in (Kind.CPU, Kind.SOCKET):
+        raise Failure(f"--by {by.value} cannot be used with --{narrows}: a cgroup's counts are not kept by {by.value}")
+    if options.watch and by is Kind.TIME:
+        raise Failure("--watch cannot be used with --by time")
 
 
 def choice(name: str, text: str, choices: Collection[str]) -> str:
     """Letter case and a plural make no difference."""
-    for word in choices:
-        if text.strip().lower() in (word, f"{word}s"):
+    typed = text.strip().lower()
+    for word in (typed, typed.removesuffix("s")):
+        if word in choices:
             return word
     raise Failure(f"--{name} takes one of {', '.join(choices)}, not \"{text}\"")
 
@@ -116,20 +153,36 @@ def number(name: str, text: str) -> int:
     return int(text)
 
 
+def peaks(text: str) -> dict[str, float]:
+    found = {}
+    for item in filter(None, re.split(r"[,;]", "".join(text.lower().split()))):
+        match = re.fullmatch(r"(flops|bandwidth)=(\d+\.?\d*(?:e\+?\d{1,2})?)([kmgtp]?)(flops?(/s)?|b(/s)?)?", item)
+        if not match or not float(match[2]):
+            raise Failure(f"--peak takes flops=N,bandwidth=N, as in flops=3T,bandwidth=400G, not \"{item}\"")
+        found[match[1]] = float(match[2]) * PREFIXES[match[3]]
+    return found
+
+
 def parse(arguments: list[str], environment: Mapping[str, str]) -> Options:
     given = given_options(arguments, environment)
     values = {option.name: value for option, value in given}
     if "help" in values or "version" in values:
         return Options(help="help" in values, version="version" in values)
     check(given)
-    by = Kind(choice("by", values.get("by", "machine"), [kind.value for kind in Kind]))
+    names = [(option.name, part) for option, value in given if option.name in ("cgroup", "job")
+             for part in (value.split(",") if option.name == "job" else [value]) if part.strip()]
+    by = Kind(choice("by", values.get("by", "job" if "user" in values and not names else "machine"), [kind.value for kind in Kind]))
     output = choice("output", values.get("output", FORMATS[0]), FORMATS)
-    usual_top = TOP_CGROUPS if (by, output) == (Kind.CGROUP, "text") else 0
-    return Options(
-        by=by, cgroups=[value for option, value in given if option.name in ("cgroup", "job")],
+    usual_top = TOP_CGROUPS if (by, output) == (Kind.CGROUP, "text") and "watch" not in values else 0
+    options = Options(
+        by=by, names=names, user=values["user"].strip() if "user" in values else None,
+        sort=choice("sort", values["sort"], [figure.name for figure in SHOWN]) if "sort" in values else None,
+        watch="watch" in values, peaks=peaks(values.get("peak", "")), thresholds=values.get("thresholds"),
         top=number("top", values["top"]) if "top" in values else usual_top, output=output,
         archives=[value for option, value in given if option.name == "archive"], host=values.get("host"),
         start=values.get("start"), finish=values.get("finish"),
         origin=environment.get("PCP_ORIGIN_TIME"), align=environment.get("PCP_ALIGN_TIME"),
         interval=values.get("interval"), samples=number("samples", values.get("samples", "0")),
         timezone=values.get("timezone"), hostzone="hostzone" in values)
+    check_combination(options, values)
+    return options

@@ -1,4 +1,4 @@
-"""Where a count was taken: on the whole machine, a socket or a CPU, or in a cgroup."""
+"""Where a count was taken, and what a row is of: the whole machine, a socket, a CPU, a cgroup, a job and so on."""
 from __future__ import annotations
 
 import os
@@ -15,11 +15,19 @@ class Kind(str, Enum):
     SOCKET = "socket"
     CPU = "cpu"
     CGROUP = "cgroup"
+    JOB = "job"
+    STEP = "step"
+    POD = "pod"
+    CONTAINER = "container"
+    USER = "user"
+    HOST = "host"
+    TIME = "time"
+    RUN = "run"
 
 
 class Place(NamedTuple):
     kind: Kind
-    name: str  # machine, socket1, cpu3, or a cgroup's path
+    name: str  # machine, socket1, cpu3, a cgroup's path, a job's id and so on
 
 
 MACHINE = Place(Kind.MACHINE, "machine")

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from papireport.figures import CPU_TIME
 from papireport.places import MACHINE, Kind, Place, place_of
+from papireport.runs.records import RunRecord
 
 STOPPED, PAUSED, FAULTY = 0, 2, 3
-STATE = "papi.control.state"
+STATE, RUNS = "papi.control.state", "papi.cgroup.runs"
 
 COUNTER = re.compile(r"papi\.(?:per[a-z]+\.)?([A-Z]\w+|(?:topdown|clock|memory|energy)\.\w+)")
 NATIVE_AT = re.compile(r"(.+?)::(cpu\d+|socket\d+|/.*)")
@@ -31,6 +32,7 @@ class Record:
     numbers: dict[str, dict[str, int]] = field(default_factory=dict)
     strings: dict[str, str] = field(default_factory=dict)
     is_break: bool = False  # the recording or the connection was interrupted here
+    runs: list[RunRecord] | None = None  # None unless papi.cgroup.runs was fetched
 
 
 class Agent(NamedTuple):
@@ -139,3 +141,23 @@ def samples(records: Iterable[Record], has_state: bool) -> Iterator[Sample]:
         gathered.strings |= record.strings
     if is_complete():
         yield sample_of(gathered)
+
+
+def moments(records: Iterable[Record]) -> Iterator[Record]:
+    """Like samples(), but it only merges the records of one moment, whatever metrics they have."""
+    gathered, is_break = None, False
+    for record in records:
+        if gathered and (record.is_break or record.time > gathered.time + SAME_MOMENT or
+                         None not in (gathered.runs, record.runs) or not gathered.numbers.keys().isdisjoint(record.numbers)):
+            yield gathered
+            gathered = None
+        if record.is_break:
+            is_break = True
+        elif gathered:
+            gathered = Record(gathered.time if record.runs is None else record.time, gathered.numbers | record.numbers,
+                              gathered.strings | record.strings, gathered.is_break,
+                              gathered.runs if record.runs is None else record.runs)
+        elif record.numbers or record.strings or record.runs is not None:
+            gathered, is_break = Record(record.time, record.numbers, record.strings, is_break, record.runs), False
+    if gathered:
+        yield gathered

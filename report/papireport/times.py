@@ -2,6 +2,7 @@
 from __future__ import annotations
 
 import ctypes
+import math
 import os
 
 from papireport import Failure
@@ -46,3 +47,9 @@ def window(options: Options, first: float, last: float) -> tuple[float, float]:
         said = (message.value or b"").decode(errors="backslashreplace").replace("^ --", ":")
         raise Failure(f"cannot use that --start or --finish: {' '.join(said.split())}")
     return seconds_of(origin), seconds_of(end)
+
+
+def round_interval(seconds: float) -> float:
+    """The shortest interval that people would choose of at least that length."""
+    usual = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 43200)
+    return next((each for each in usual if each >= seconds), 86400 * math.ceil(seconds / 86400))

@@ -7,9 +7,9 @@ from generators import NOTICE
 PRESETS = Path(__file__).resolve().parents[2] / "src/presets/presets.def"
 
 
-def group(ident: str, names: list[str]) -> str:
+def group(ident: str, names: list[str], by_default: bool = True) -> str:
     return (f"#pmlogconf-setup 2.0\n{NOTICE}ident\t{ident}\n"
-            "probe\tpapi.control.state exists ? include : exclude\n\n" +
+            f"probe\tpapi.control.state exists ? {'include' if by_default else 'available'} : exclude\n\n" +
             "".join(f"\tpapi.{name}\n" for name in names))
 
 
@@ -21,6 +21,13 @@ def counters() -> str:
         "control.enable", "control.domain", "control.multiplex", "control.guests", "control.state"])
 
 
+def runs() -> str:
+    """papi.run has no values, but the archive needs its descriptors."""
+    return group("a record of each job, container or other cgroup that pmdapapi(1) watches",
+                 ["cgroup.runs", "run", "control.cgroups"])
+
+
 def cgroups() -> str:
-    return group("counts of pmdapapi(1) by cgroup, for the cgroups that it is told to watch",
-                 ["percgroup", "native.percgroup", "cgroup", "control.cgroups"])
+    return group("an instance for each cgroup that pmdapapi(1) watches; large where many come and go",
+                 ["percgroup", "native.percgroup", "cgroup.time", "cgroup.missed", "cgroup.ended", "control.cgroups"],
+                 by_default=False)

@@ -5,9 +5,11 @@ import re
 from collections.abc import Iterable
 from typing import TextIO
 
-from papireport.figures import FIGURES
-from papireport.render.page import Page
+from papireport.figures import FIGURES, RUN_FIGURES
+from papireport.render.page import Facts, Page
 from papireport.render.units import in_utc
+
+FACTS = ("user", "job_name", "account", "run_start", "run_end", "hosts", "findings")
 
 
 def cell(value: str | float | None) -> str:
@@ -22,11 +24,19 @@ def line(values: Iterable[str | float | None]) -> str:
     return ",".join(map(cell, values)) + "\n"
 
 
+def cells_of(facts: Facts | None) -> list[str]:
+    if not facts:
+        return [""] * len(FACTS)
+    return [facts.user, facts.job_name, facts.account, in_utc(facts.start), in_utc(facts.end) if facts.has_ended else "",
+            " ".join(facts.hosts), " ".join(finding.kind for finding in facts.findings)]
+
+
 def write(page: Page, stream: TextIO) -> None:
-    """Every figure has its column whatever was counted, so that the files of many runs line up."""
+    """Every figure has its column whatever was counted, so that the files of many reports line up."""
     events, notes = page.events, " ".join(dict.fromkeys(note.kind for note in page.notes))
-    stream.write(line(["host", "start", "end", "name", *(figure.name for figure in FIGURES), "notes", *events]))
+    keys = [*(figure.name for figure in FIGURES), *(figure.name for figure in RUN_FIGURES)]
+    stream.write(line(["host", "start", "end", "name", *keys, *FACTS, "notes", *events]))
+    first = [page.host, in_utc(page.start), in_utc(page.end)]
     for row in page.rows:
-        figures = row.figures
-        stream.write(line([page.host, in_utc(page.report.start), in_utc(page.report.end), row.place.name,
-                           *(figures.get(figure.name) for figure in FIGURES), notes, *map(row.counts.get, events)]))
+        stream.write(line([*first, row.place.name, *map(row.figures.get, keys), *cells_of(row.facts), notes,
+                           *map(row.counts.get, events)]))

@@ -2,20 +2,73 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from papireport.aggregate import Report, Row
-from papireport.notes import Note
+from papireport.notes import History, Note
+from papireport.places import Kind, Place
+
+
+class Finding(NamedTuple):
+    kind: str
+    text: str
+
+
+@dataclass
+class Facts:
+    """About a row of runs. A string is empty if it is not known, or not the same for all of them."""
+
+    start: float
+    end: float
+    hosts: list[str]
+    has_ended: bool
+    user: str
+    job_name: str
+    account: str
+    cgroup: str
+    kind: str
+    findings: list[Finding] = field(default_factory=list)
+
+
+@dataclass
+class Row:
+    place: Place
+    figures: dict[str, float]
+    counts: dict[str, int]  # by event
+    facts: Facts | None = None
+
+
+class Slice(NamedTuple):
+    """A part of a timeline."""
+
+    start: float
+    end: float
+    row: Row
 
 
 @dataclass
 class Page:
-    report: Report
-    host: str
+    hosts: list[str]
+    start: float
+    end: float
     rows: list[Row]  # those to show, in order
-    is_list: bool  # the rows are many of one kind, and not a machine and its jobs
+    by: Kind  # MACHINE unless the rows are many of one kind
+    history: History
     notes: list[Note]
     local_time: Callable[[float], str]  # as YYYY-MM-DD HH:MM:SS in the reporting time zone
+
+    # For the HTML page alone.
+    timelines: dict[Place, dict[str, list[Slice]]] = field(default_factory=dict)  # by row and host
+    all_rows: list[Row] = field(default_factory=list)  # before --top has left any out
+    peaks: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def is_list(self) -> bool:
+        return self.by is not Kind.MACHINE
+
+    @property
+    def host(self) -> str:
+        return self.hosts[0] if len(self.hosts) == 1 else f"{len(self.hosts)} hosts"
 
     @property
     def events(self) -> list[str]:

@@ -1,10 +1,13 @@
 """Numbers, times and names as people read them."""
+import bisect
 from datetime import datetime, timezone
+
+PREFIX_STEPS = [999.5 * 1000**step for step in range(6)]
 
 
 def printable(text: str) -> str:
     """Users choose the names of their cgroups, which must not control a terminal."""
-    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
+    return text if text.isprintable() else "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
 
 
 def in_utc(seconds: float) -> str:
@@ -18,7 +21,7 @@ def significant(value: float) -> str:
 
 def prefixed(value: float, unit: str = "") -> str:
     """With one of SI's prefixes, so a GB is 10^9 bytes."""
-    steps = sum(value >= 999.5 * 1000**step for step in range(6))
+    steps = bisect.bisect_right(PREFIX_STEPS, value)
     number = significant(value / 1000**steps) if steps or value % 1 else str(int(value))
     return f"{number} {' kMGTPE'[steps].strip()}{unit}".rstrip()
 
@@ -30,11 +33,17 @@ def duration(seconds: float) -> str:
     return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
 
 
+def some_cpus(value: float) -> str:
+    return str(int(value)) if value == int(value) else significant(value)
+
+
 def show(value: float, unit: str) -> str:
     if unit == "s":
         return duration(value)
     if unit == "%":
-        return f"{100 * value:.1f} %"
+        return f"{min(100 * value, 99.9) if value < 1 else 100 * value:.1f} %"
+    if unit == "CPUs":
+        return some_cpus(value)
     if not unit:
         return significant(value)
     return prefixed(value, "" if unit == "count" else unit)

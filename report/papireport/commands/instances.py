@@ -1,37 +1,24 @@
-"""The report of jobs or other cgroups, beside the machine's while they ran."""
+"""The report of named cgroups from their instances' counters, for hosts and archives that have no runs."""
 from __future__ import annotations
 
 import itertools
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from papireport import Failure
-from papireport.aggregate import Report, Row, machine_row, rows_by
+from papireport import Failure, times
+from papireport.aggregate import Report, machine_row, rows_by
+from papireport.commands.choice import Name, names_of
 from papireport.intervals import FROM_ZERO, Delta, Interval, intervals
-from papireport.notes import Note, some_of
-from papireport.places import MACHINE, Place, typed_path
+from papireport.notes import Note
+from papireport.options import Options
+from papireport.places import MACHINE, Kind, Place
+from papireport.render.page import Page
 from papireport.samples import Sample
+from papireport.source import Source
 
 
-class Name:
-    """A cgroup as the user names it: by its path, by the end of that, or by Slurm's number for the job."""
-
-    def __init__(self, text: str) -> None:
-        self.text = typed_path(text)
-        end = self.text.strip("/")
-        self.path = f"/{end}"
-        self.ends = () if self.text.startswith("/") else (f"/{end}", f"/job_{end}")
-
-    def matches(self, cgroup: Place) -> bool:
-        return cgroup.name == self.path or cgroup.name.endswith(self.ends)
-
-    def among(self, cgroups: Iterable[Place], when: str) -> Place:
-        found = sorted(filter(self.matches, cgroups))
-        if not found:
-            raise Failure(f"no cgroup \"{self.text}\" ran {when}; --by cgroup lists those that papi.control.cgroups matched")
-        if len(found) > 1:
-            raise Failure(f"\"{self.text}\" names several cgroups; give one path: {some_of([each.name for each in found])}")
-        return found[0]
+def among(name: Name, cgroups: Iterable[Place], when: str) -> Place:
+    return Place(Kind.CGROUP, name.only_path((cgroup.name for cgroup in cgroups), when))
 
 
 def has_run(cgroup: Place, interval: Interval) -> bool:
@@ -48,25 +35,25 @@ def beginning(cgroup: Place, interval: Interval) -> list[Note]:
     return []
 
 
-def follow(report: Report, names: Collection[Name], samples: Iterable[Sample]) -> set[Place]:
+def follow(report: Report, notes: list[Note], names: Collection[Name], samples: Iterable[Sample]) -> set[Place]:
     """Adds each cgroup's intervals, from the last sample without it to the first in which it has ended."""
     seen: set[Place] = set()
     alive: set[Place] = set()
     for interval in intervals(samples):
         alive |= {cgroup for cgroup in interval.before.cgroups | interval.after.cgroups
-                  if any(name.matches(cgroup) for name in names) and has_run(cgroup, interval)}
+                  if any(name.matches_path(cgroup.name) for name in names) and has_run(cgroup, interval)}
         for cgroup in sorted(alive - seen):
-            report.remarks += beginning(cgroup, interval)
+            notes += beginning(cgroup, interval)
         seen |= alive
         if alive:
             report.add(interval, rows_by(interval, lambda place: place if place in alive else None) | machine_row(interval))
         if interval.after.lists_cgroups:
             alive = {cgroup for cgroup in alive if interval.after.cgroups.get(cgroup) is False}
-    report.remarks += [Note("still_running", f"{cgroup.name} had not ended by the last sample.") for cgroup in sorted(alive)]
+    notes += [Note("still_running", f"{cgroup.name} had not ended by the last sample.") for cgroup in sorted(alive)]
     return seen
 
 
-def report_of_ended(cgroups: Collection[Place], sample: Sample) -> Report:
+def report_of_ended(notes: list[Note], cgroups: Collection[Place], sample: Sample) -> Report:
     """From the values that ended cgroups keep for a while, which hold their whole lives but not when those were."""
     nothing = replace(sample, enabled=dict.fromkeys(sample.enabled, 0), running=dict.fromkeys(sample.running, 0),
                       cgroups={})
@@ -75,38 +62,39 @@ def report_of_ended(cgroups: Collection[Place], sample: Sample) -> Report:
         for event, counters in sample.counters.items()})
     report = Report()
     report.add(lives, rows_by(lives, lambda place: place))
-    report.remarks += [Note("ended", f"{cgroup.name} has ended. These are its counts since it was first watched or last "
-                                     "reset; its rates, and the machine's figures for its time, need an archive.")
-                       for cgroup in cgroups]
+    notes += [Note("ended", f"{cgroup.name} has ended. These are its counts since it was first watched or last "
+                            "reset; its rates, and the machine's figures for its time, need an archive.")
+              for cgroup in cgroups]
     return report
 
 
-def live_report(names: list[Name], samples: Iterable[Sample]) -> tuple[Report, list[Place]]:
+def live_report(notes: list[Note], names: list[Name], samples: Iterable[Sample]) -> tuple[Report, list[Place]]:
     """Cgroups that have ended are reported from the first sample. Only running ones are waited for."""
     stream = iter(samples)
     first = list(itertools.islice(stream, 1))
-    cgroups = {name: name.among(first[0].cgroups if first else (), "lately") for name in names}
+    cgroups = {name: among(name, first[0].cgroups if first else (), "lately") for name in names}
     running = [name for name, cgroup in cgroups.items() if not first[0].cgroups[cgroup]]
-    ended = report_of_ended(sorted({cgroups[name] for name in names if name not in running}), first[0])
+    ended = report_of_ended(notes, sorted({cgroups[name] for name in names if name not in running}), first[0])
     if not running:
         return ended, list(cgroups.values())
     report = Report()
-    follow(report, running, itertools.chain(first, stream))
+    follow(report, notes, running, itertools.chain(first, stream))
     report.rows |= ended.rows
-    report.remarks += ended.remarks
     return report, list(cgroups.values())
 
 
-def report_of(wanted: Iterable[str], samples: Iterable[Sample], is_live: bool) -> tuple[Report, list[Row]]:
+def page_of(options: Options, source: Source) -> Page:
     """The rows are the cgroups in the order given, and then the machine."""
-    names = [Name(text) for text in wanted]
-    if is_live:
-        report, cgroups = live_report(names, samples)
+    names, report = names_of(options), Report()
+    notes: list[Note] = []
+    if source.is_live:
+        report, cgroups = live_report(notes, names, source.samples())
     else:
-        report = Report()
-        seen = follow(report, names, samples)
-        cgroups = [name.among(seen, "in that time") for name in names]
+        seen = follow(report, notes, names, source.samples())
+        cgroups = [among(name, seen, "in that time") for name in names]
     for cgroup in cgroups:
         if cgroup not in report.rows:
             raise Failure(f"nothing was counted for {cgroup.name}: the agent was paused, or no event was enabled")
-    return report, [report.rows[place] for place in dict.fromkeys([*cgroups, MACHINE]) if place in report.rows]
+    rows = [report.rows[place].row() for place in dict.fromkeys([*cgroups, MACHINE]) if place in report.rows]
+    return Page([source.host], report.start, report.end, rows, Kind.MACHINE, report.history, notes + report.notes(),
+                times.local_time)

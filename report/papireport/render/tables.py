@@ -1,0 +1,111 @@
+"""The cells of a report's table, as text and HTML both show them."""
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from papireport.figures import SHOWN
+from papireport.places import MACHINE, Kind
+from papireport.render.page import Page, Row
+from papireport.render.units import duration, prefixed, printable, show
+
+# The events whose counts are left out, because the figures say more.
+EXPLAINED = re.compile(r"TOT_INS|TOT_CYC|[FSD]P_OPS|L1_(DC|LD|IC)M|L2_[DT]CM|L3_TCM|TLB_[DI]M|BR_INS|BR_MSP|RES_STL|"
+                       r"(topdown|clock|memory|energy)\.\w+")
+SHORT_ID, LONGEST_JOB_NAME = 12, 24
+# What a list of that kind leaves out, because it says little there.
+LEFT_OUT = {Kind.CGROUP: {"seconds", "cpus_allowed", "wasted"}, Kind.TIME: {"seconds"}, Kind.JOB: {"cpu_time", "instructions"},
+            Kind.POD: {"wasted"}, Kind.CONTAINER: {"wasted"}}
+
+
+class Column(NamedTuple):
+    heading: str
+    text: Callable[[Row], str]
+    value: Callable[[Row], float | None] | None = None  # None for a column of words
+    key: str = ""  # of its figure
+
+
+def figure_column(key: str, heading: str, unit: str) -> Column:
+    return Column(heading, lambda row: show(row.figures[key], unit) if key in row.figures else "-",
+                  lambda row: row.figures.get(key), key)
+
+
+def count_column(event: str, heading: str) -> Column:
+    return Column(printable(heading), lambda row: prefixed(row.counts[event]) if event in row.counts else "-",
+                  lambda row: row.counts.get(event))
+
+
+def fact_column(heading: str, text: Callable[[Row], str]) -> Column:
+    return Column(heading, lambda row: printable(text(row)) or "-")
+
+
+def shortened(text: str, width: int) -> str:
+    return text if len(text) <= width else text[:width - 3] + "..."
+
+
+def name_of(row: Row) -> str:
+    is_id = row.place.kind is Kind.CONTAINER and len(row.place.name) == 64
+    return row.place.name[:SHORT_ID] if is_id else row.place.name
+
+
+def fact_columns(page: Page) -> list[Column]:
+    facts = [row.facts for row in page.rows if row.facts]
+    columns = []
+    if page.by in (Kind.JOB, Kind.RUN) and any(each.user for each in facts):
+        columns.append(fact_column("user", lambda row: row.facts.user if row.facts else ""))
+    if page.by is Kind.JOB and any(each.job_name for each in facts):
+        columns.append(fact_column("name", lambda row: shortened(row.facts.job_name, LONGEST_JOB_NAME) if row.facts else ""))
+    if page.by in (Kind.JOB, Kind.STEP, Kind.RUN):
+        columns.append(fact_column("start", lambda row: page.local_time(row.facts.start)[5:16] if row.facts else ""))
+    if page.by is Kind.RUN and len(page.hosts) > 1:
+        columns.append(fact_column("host", lambda row: row.facts.hosts[0] if row.facts else ""))
+    elif any(len(each.hosts) > 1 for each in facts):
+        columns.append(Column("hosts", lambda row: str(len(row.facts.hosts) if row.facts else ""),
+                              lambda row: len(row.facts.hosts) if row.facts else None))
+    return columns
+
+
+def list_columns(page: Page) -> list[Column]:
+    """Native events have columns where there are no hardware figures to fill the width."""
+    keys = {key for row in page.rows for key in row.figures} - LEFT_OUT.get(page.by, set())
+    if all(row.figures.get("counted") == 1 for row in page.rows):
+        keys.discard("counted")
+    figures = [figure for figure in SHOWN if figure.display.heading and figure.name in keys]
+    events = [] if any(figure.display.group for figure in figures) else page.events
+    columns = [fact_column("" if page.by in (Kind.CPU, Kind.SOCKET, Kind.CGROUP) else page.by.value, name_of), *fact_columns(page),
+               *(figure_column(figure.name, figure.display.heading, figure.display.unit) for figure in figures),
+               *(count_column(event, event.removeprefix("perf::")) for event in events)]
+    if any(row.facts and row.facts.findings for row in page.rows):
+        columns.append(Column("findings", lambda row: " ".join(each.kind for each in row.facts.findings) if row.facts else ""))
+    return columns
+
+
+def side_by_side_lines(page: Page) -> list[Column]:
+    """One for each figure, and for each event that no figure uses. The table is turned, so each is a line."""
+    keys = {key for row in page.rows for key in row.figures}
+    return [*(figure_column(figure.name, figure.display.label, figure.display.unit) for figure in SHOWN if figure.name in keys),
+            *(count_column(event, event) for event in page.events if not EXPLAINED.fullmatch(event))]
+
+
+def side_by_side_headings(page: Page) -> list[str]:
+    """Several cgroups are headed by the ends of their paths, if those differ."""
+    rows = [row for row in page.rows if row.place != MACHINE]
+    paths = [printable(row.place.name) for row in rows]
+    ends = [path.rpartition("/")[2] for path in paths]
+    names = [f"this {rows[0].place.kind.value}"] if len(rows) == 1 else ends if len(set(ends)) == len(ends) else paths
+    return names + ["the machine meanwhile" if len(page.hosts) == 1 else "its hosts meanwhile"] * (len(page.rows) - len(rows))
+
+
+def title_of(row: Row) -> str:
+    title, facts = f"Job {row.place.name}" if row.place.kind is Kind.JOB else row.place.name, row.facts
+    if facts:
+        title += "".join(form.format(text) for form, text in (
+            (' "{}"', facts.job_name), (" of {}", facts.user), (", account {}", facts.account)) if text)
+    return printable(title)
+
+
+def span_of(page: Page) -> str:
+    start, end = page.local_time(page.start), page.local_time(page.end)
+    seconds = page.end - page.start
+    return f"{start} to {end.removeprefix(start[:11])} ({duration(seconds)})" if seconds else start

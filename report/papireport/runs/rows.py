@@ -1,0 +1,123 @@
+"""The figures of one run, or of many together: a job's on all its hosts, or all of a user's jobs."""
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from papireport.figures import FIGURES, Ratio, Total, without_impossible_shares
+from papireport.places import Place
+from papireport.render.page import Facts, Row
+from papireport.runs.follow import Run, Step
+from papireport.runs.usage import Usage
+
+ENOUGH_FOR_A_RATE = 0.9  # of the CPU time must have been counted
+TOTALS = [figure for figure in FIGURES if isinstance(figure, Total)]
+RATES = [figure for figure in FIGURES if isinstance(figure, Ratio) and not figure.under]
+
+
+def outermost(runs: Sequence[Run]) -> Sequence[Run]:
+    """A cgroup's counts include those below it, so a run inside another must not be added again."""
+    if len(runs) == 1:
+        return runs
+    paths = {(run.host, run.who.path) for run in runs}
+
+    def is_inside(run: Run) -> bool:
+        path = run.who.path
+        while path != "/":
+            path = path.rpartition("/")[0] or "/"
+            if (run.host, path) in paths:
+                return True
+        return False
+
+    return [run for run in runs if not is_inside(run)]
+
+
+def seconds_covered(runs: Iterable[Run]) -> float:
+    """The time in which at least one of the runs existed."""
+    seconds = reached = 0.0
+    for start, end in sorted((run.start, run.end) for run in runs):
+        seconds += max(0, end - max(start, reached))
+        reached = max(reached, end)
+    return seconds
+
+
+def figures_of(usage: Usage, seconds: float) -> dict[str, float]:
+    """Those that do not depend on which runs the usage is of."""
+    figures = {name: quotient.dividend / quotient.divisor for name, quotient in usage.quotients.items()}
+    figures["seconds"], cpu_time = seconds, usage.cpu_time
+    if cpu_time or usage.knows_missed:
+        figures["cpu_time"] = cpu_time / 1e9
+    for total in TOTALS:
+        if total.event in usage.counts:
+            figures[total.name] = usage.counts[total.event]
+    if usage.knows_missed:
+        figures["counted"] = usage.time / cpu_time if cpu_time else 1
+    if usage.knows_missed and seconds:
+        figures["cpus"] = cpu_time / 1e9 / seconds
+        for rate in RATES:
+            if (counted := usage.counted.get(rate.over[0])) and counted >= ENOUGH_FOR_A_RATE * cpu_time:
+                figures[rate.name] = usage.counts[rate.over[0]] / seconds * (cpu_time / counted)
+    return figures
+
+
+class Group:
+    """The runs of one row."""
+
+    def __init__(self, place: Place, runs: Sequence[Run]) -> None:
+        self.place, self.runs = place, outermost(runs)
+        self.by_host: dict[str, list[Run]] = {}
+        for run in self.runs:
+            self.by_host.setdefault(run.host, []).append(run)
+        self.usage = self.runs[0].usage if len(self.runs) == 1 else Usage()
+        for run in self.runs if len(self.runs) > 1 else ():
+            self.usage.add(run.usage)
+        self.start, self.end = min(run.start for run in self.runs), max(run.end for run in self.runs)
+
+    def allocation(self) -> dict[str, float]:
+        """Steps share their job's CPUs, so the allowed CPUs of several on one host cannot be added."""
+        shares_cpus = len(self.runs) > len(self.by_host) and any(run.who.kind == "step" for run in self.runs)
+        if shares_cpus or not all(run.cpus_allowed and run.usage.knows_missed for run in self.runs):
+            return {}
+        allowed = wasted = 0.0
+        for runs in self.by_host.values():
+            cpu_seconds = [(run.cpus_allowed or 0) * (run.end - run.start) for run in runs]
+            seconds = seconds_covered(runs) if len(runs) > 1 else 0
+            allowed += sum(cpu_seconds) / seconds if seconds else runs[0].cpus_allowed or 0
+            wasted += sum(max(0, given - run.usage.cpu_time / 1e9) for given, run in zip(cpu_seconds, runs))
+        return {"cpus_allowed": allowed, "wasted": wasted}
+
+    @cached_property
+    def all_figures(self) -> dict[str, float]:
+        seconds = seconds_covered(self.runs) if len(self.runs) > 1 else self.end - self.start
+        figures = figures_of(self.usage, seconds) | self.allocation()
+        busy = [run for run in self.runs if run.usage.cpu_time]
+        if busy and all(run.energy is not None for run in busy):
+            figures["energy_share"] = sum(run.energy or 0 for run in busy)
+        return figures
+
+    @cached_property
+    def figures(self) -> dict[str, float]:
+        return without_impossible_shares(self.all_figures)
+
+    def common(self, field: str) -> str:
+        """The value that the runs have in common, where they have one."""
+        values = {getattr(run.who, field) for run in self.runs} - {""}
+        return values.pop() if len(values) == 1 else ""
+
+    def row(self) -> Row:
+        facts = Facts(self.start, self.end, sorted(self.by_host), all(run.has_ended for run in self.runs),
+                      *map(self.common, ("user", "name", "account", "path", "kind")))
+        return Row(self.place, self.figures, {event: round(count) for event, count in self.usage.counts.items()}, facts)
+
+    def timeline(self, start: float, end: float, width: float) -> list[Step]:
+        """The usage in slices of `width` seconds. What a run did between two samples is spread evenly."""
+        slices = [Step(start + i * width, min(end, start + (i + 1) * width), Usage())
+                  for i in range(max(1, math.ceil((end - start) / width - 1e-6)))]
+        for step in (step for run in self.runs for step in run.steps):
+            first, last = (min(len(slices) - 1, max(0, int((time - start) / width))) for time in (step.start, step.end))
+            for part in slices[first:last + 1]:
+                overlap = min(part.end, step.end) - max(part.start, step.start)
+                if first == last or overlap > 0:
+                    part.usage.add(step.usage, 1 if first == last else overlap / (step.end - step.start))
+        return slices
