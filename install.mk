@@ -21,7 +21,8 @@ PMREP := $(DESTDIR)$(PCP_SYSCONF_DIR)/pmrep/hwpapi.conf
 MANUALS := pmdapapi.1 pcp-papi.1
 MANUAL_DIR := $(DESTDIR)$(PCP_MAN_DIR)/man1
 SHARED := $(DESTDIR)$(PCP_SHARE_DIR)/hwpapi
-REPORT := $(patsubst report/%,%,$(wildcard report/papireport/*.py report/papireport/*/*.py))
+REPORT := $(patsubst report/%,%,$(wildcard report/papireport/*.py report/papireport/*/*.py \
+	report/papireport/render/*.css report/papireport/render/*.js))
 
 # $(call link,FILE,LINK)
 link = $(if $(filter $1,$2),true,install -d $(DESTDIR)$(dir $2) && ln -sf $1 $(DESTDIR)$2)

@@ -24,12 +24,12 @@ def pytest_collection_modifyitems(items):
         directory = item.path.parent.name
         if directory == "x86":
             item.add_marker(pytest.mark.xdist_group(item.path.stem))
-        elif directory not in ("unit", "simulated") and item.path.name not in POWER_TESTS:
+        elif directory not in ("unit", "report", "simulated") and item.path.name not in POWER_TESTS:
             item.add_marker(pytest.mark.xdist_group("host"))
 
 
 def pytest_runtest_setup(item):
-    if os.geteuid() != 0 and item.path.parent.name not in ("unit", "guest"):
+    if os.geteuid() != 0 and item.path.parent.name not in ("unit", "report", "guest"):
         pytest.skip("only root may store to the agent")
 
 

@@ -489,8 +489,8 @@ def test_what_it_holds_when_off_and_on(start, tree):
     agent.watch("*")
     on = agent.descriptors
     tree.make(*map(str, range(200)))
-    assert len(agent.counts()) == 200 and bpf_links(agent.pid) == 5
-    assert agent.descriptors == on == off + 7  # the links, inotify, and the ring buffer's epoll
+    assert len(agent.counts()) == 200 and bpf_links(agent.pid) in (5, 6)  # the last needs Linux 6.16
+    assert agent.descriptors == on == off + bpf_links(agent.pid) + 2  # the links, inotify, and the ring buffer's epoll
     assert int(agent.status("CapEff"), 16).bit_count() == 1
     agent.store(cgroups="")
     assert agent.descriptors == off

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import re
+import shutil
 import signal
 import time
 from pathlib import Path
@@ -286,11 +287,12 @@ def test_a_pattern_that_matches_nothing_shows_in_the_diagnosis(watch, tree):
 
 
 @pytest.mark.parametrize("directory", ["job_4242", "sEKNKTV3WPV500"])
-def test_a_job_has_its_id_user_and_cpus_with_no_set_up(start_inside, tree, directory):
+def test_a_job_has_its_id_user_and_cpus_with_no_set_up(start_inside, tree, scratch, directory):
     """The directories and the title of slurmstepd are as Slurm has them."""
     agent, step = start_inside("enable = page-faults\ncgroups = jobs steps"), f"{SLURM}/{directory}/step_0"
     tree.make(f"{step}/slurm", f"{step}/user/task_0")
-    tree.spawn(f"{step}/slurm", "bash", "-c", "exec -a 'slurmstepd: [4242.0]' sleep 60")
+    tree.spawn(f"{step}/slurm", "bash", "-c", "exec -a 'slurmstepd: [4242.0]' $0 60",
+               shutil.copy("/bin/sleep", scratch() / "slurmstepd"))
     tree.spawn(f"{step}/user/task_0", *AS_NOBODY, "sleep", 60)
     follower, path = Follower(agent), f"system.slice/slurmstepd.scope/{directory}"
     for kind, name in (("job", path), ("step", f"{path}/step_0")):

@@ -38,9 +38,10 @@ def resolve(sim, items, env=None):
 
 def check_names_return(sim, found, env):
     """Every instance name selects the same event again."""
-    codes = [each for each in found.values() if isinstance(each, list)]
-    again = resolve(sim, {each[0].name for each in codes}, env)
-    assert [again[each[0].name] for each in codes] == codes
+    by_name = {}
+    for code in (code for each in found.values() if isinstance(each, list) for code in each):
+        by_name.setdefault(code.name, set()).add(code)
+    assert {name: set(codes) for name, codes in resolve(sim, by_name, env).items()} == by_name
 
 
 def perf_attributes(sim, item, perf="perf"):

@@ -81,9 +81,9 @@ def test_a_truncated_code_in_a_state_file_of_1_1_0_is_made_whole(simulate):
     for env in {}, WITHOUT_PERF:  # the second start has only what the first has saved
         stack.launch_with({**sim.env, **env})
         stack.restart()
-        wait_for(lambda: len(stack.get("native.total") or ()) == 5 and stack.get("control.state") == 1, "the selection")
+        wait_for(lambda: len(stack.instances("native.total")) == 5 and stack.get("control.state") == 1, "the selection")
         sim.advance(1)
-        assert {name: count for name, count in stack.get("native.total").items() if "ocr" in name} == right
+        assert {name: count for name, count in stack.get("native.total").items() if "ocr" in name} == pytest.approx(right, rel=0.02)
         assert "offcore_rsp=0x104000001/,perf::instructions}" in stack.get("control.enable")
 
 

@@ -69,9 +69,10 @@ static size_t braces_length(const char *text)
 static const char *skip_to_item(const char *text)
 {
     for (;;) {
-        size_t gap = strspn(text, SEPARATORS), line = strcspn(text + gap, "\n");
+        size_t gap = strspn(text, SEPARATORS);
+        size_t line = text[gap] == '#' ? strcspn(text + gap, "\n") : 0;
 
-        if (text[gap] != '#' || (!text[gap + line] && !memchr(text, '\n', gap)))
+        if (!line || (!text[gap + line] && !memchr(text, '\n', gap)))
             return text + gap;
         text += gap + line;
     }

@@ -86,7 +86,7 @@ def page_of(options: Options, sources: Sequence[Source]) -> Page:
     check_counts(reports, options.by)
     merged, rows = across_hosts([report for report in reports if report.rows])
     if options.by is Kind.TIME:
-        rows = [Row(Place(Kind.TIME, times.local_time(float(row.place.name))), row.figures, row.counts)
+        rows = [Row(Place(Kind.TIME, times.local_time(float(row.place.name) + 1e-3)), row.figures, row.counts)
                 for row in sorted(rows, key=lambda row: float(row.place.name))]
     shown, notes = in_order(rows, options)
     return Page([source.host for source, report in zip(sources, reports) if report.rows], merged.start, merged.end, shown,

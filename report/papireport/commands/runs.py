@@ -59,7 +59,7 @@ def read_host(options: Options, source: Source) -> HostRuns:
 
 def named_group(name: Name, runs: Sequence[Run], when: str) -> Group:
     if found := [run for run in runs if name.matches_id(run.who)]:
-        is_job = name.is_job or len({run.who.path for run in found if run.who.kind != "step"}) != 1
+        is_job = found[0].who.job == name.text
         place = Place(Kind.JOB, name.text) if is_job else Place(Kind.CGROUP, min(run.who.path for run in found))
         return Group(place, found)
     path = name.only_path((run.who.path for run in runs), when)

@@ -83,8 +83,9 @@ class Follower:
     def summary(self, host: str, now: float) -> Run:
         last, usage = self.last, usage_between(self.baseline, self.last)
         if self.stretches:
-            self.stretches.add(usage_between(self.stretch_start, last))
-            usage.quotients = self.stretches.quotients | usage.quotients
+            stretches = usage_between(self.stretch_start, last)
+            stretches.add(self.stretches)
+            usage.quotients = stretches.quotients | usage.quotients
         start = max(self.cut_at, last.start / 1e9)
         end = max(start, last.end / 1e9 if last.end else self.gone_at or now)
         has_energy = self.time_with_energy and self.time_with_energy >= ENOUGH_ENERGY * usage.cpu_time
@@ -145,6 +146,11 @@ class HostFollower:
                           and (follower.last.end / 1e9 if follower.last.end else follower.gone_at) >= self.start}
         for follower in self.live if self.cuts else ():
             follower.cut(now)
+
+    def move_window(self, start: float) -> None:
+        """Begins the time window anew at the last sample, keeping the runs that ended after `start` unless it cuts."""
+        self.start = start
+        self.open_window()
 
     def add(self, moment: Record) -> None:
         self.state.add(moment)

@@ -73,6 +73,7 @@ class HostState:
 
     def energy_of(self, before: RunRecord | None, after: RunRecord) -> float | None:
         """The run's share of the last interval's joules."""
+        before = before if before and before.time else None
         if self.per_cycle is not None and "TOT_CYC" in after.events and (not before or "TOT_CYC" in before.events):
             earlier = before.counts[before.events.index("TOT_CYC")] if before else 0
             return self.per_cycle * (after.counts[after.events.index("TOT_CYC")] - earlier)

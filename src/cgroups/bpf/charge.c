@@ -357,11 +357,28 @@ int on_switch(const struct bpf_raw_tracepoint_args *context)
     }
     if (!cpu->cgroup_id)
         follow_running_task(cpu);
+    cpu->task = context->args[2];
     __u64 next = cgroup_of(context->args[2]);
     if (next != cpu->cgroup_address || cpu->revision != globals.revision) {
         enter(cpu, next, next ? id_of(next) : IDLE_ID);
         cpu->cgroup_address = next;
     }
+    return 0;
+}
+
+// Some kernels do not report the switches away from certain tasks, so the next task would go
+// unnoticed until the next tick. From Linux 6.16 this runs just after each switch, in the new task.
+SEC("raw_tp")
+int on_switched(__attribute__((unused)) const struct bpf_raw_tracepoint_args *context)
+{
+    const struct bpf_cpu *seen = cpu_at(bpf_get_smp_processor_id());
+    struct bpf_cpu *cpu = seen && seen->task != bpf_get_current_task() ? claim_this_cpu() : NULL;
+
+    if (!cpu)
+        return 0;
+    follow_running_task(cpu);
+    cpu->task = bpf_get_current_task();
+    cpu->busy = 0;
     return 0;
 }
 
@@ -462,7 +479,6 @@ int on_rmdir(const struct bpf_raw_tracepoint_args *context)
     removal.time = bpf_ktime_get_ns();
     removal.creation = creation ? *creation : (struct cgroup_creation){0};
     removal.root_level = root_level_of(context->args[0]);
-    bpf_map_delete_elem(&creations, &id);
 
     __u64 length = (__u64)read_path(removal.path, context->args[1]);
     barrier_var(length);
@@ -471,5 +487,7 @@ int on_rmdir(const struct bpf_raw_tracepoint_args *context)
                            __builtin_offsetof(struct cgroup_removal, path) + length,
                            BPF_RB_NO_WAKEUP))
         globals.removals_lost++;
+    // Last, so that the agent always finds either the creation or the removal.
+    bpf_map_delete_elem(&creations, &id);
     return 0;
 }

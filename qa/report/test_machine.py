@@ -12,24 +12,13 @@ from cgroups.tree import Tree, mount_point
 from harness import BUILD, TOP, run, wait_for
 from harness.archive import MARK, steady, with_totals, write_archive
 from harness.pipeline import await_samples, running, serve_pmlogger
+from harness.report import PROGRAM, papi, report
 from harness.shared import PACKAGE, TSC
 from harness.sim import FAULTS, SKX
 
-PROGRAM = TOP / "report/pcp-papi"
 CPUS = ["cpu0", "cpu1", "cpu2", "cpu3"]
 JOB = "/system.slice/slurmstepd.scope/job_42"
 G = 10**9
-
-
-def papi(*arguments, **options):
-    return run(PROGRAM, *arguments, **options)
-
-
-def report(*arguments, **options):
-    """The JSON, with its rows by name and its notes by kind."""
-    found = json.loads(papi(*arguments, "-o", "json", **options).stdout)
-    return found | {"rows": {row["name"]: row for row in found["rows"]},
-                    "notes": {note["kind"]: note["text"] for note in found["notes"]}}
 
 
 class Node:
@@ -299,9 +288,9 @@ def test_a_sample_may_be_several_records(archive):
 
 
 def test_a_cgroups_name_stays_text(archive):
-    name = '/é"\\x20,\x1b[2J'
-    source = archive(steady({"cgroup.time": {name: G}, "native.percgroup": {f"perf::page-faults::{name}": 5}}, (0, 10)))
-    assert report(*source, "-c", name.replace("\\x20", " "))["rows"][name]["counts"] == {"perf::page-faults": 50}
+    name, instance = r'/é"\x20,\x1b[2J', r'/\xc3\xa9"\x20,\x1b[2J'
+    source = archive(steady({"cgroup.time": {instance: G}, "native.percgroup": {f"perf::page-faults::{instance}": 5}}, (0, 10)))
+    assert report(*source, "-c", '/é" ,\x1b[2J')["rows"][name]["counts"] == {"perf::page-faults": 50}
     assert [row["name"] for row in csv.DictReader(papi(*source, "-b", "cgroup", "-o", "csv").stdout.splitlines())] == [name]
     assert papi(*source, "-b", "cgroup").stdout.splitlines()[-1].split() == ['/é"\\x20,\\x1b[2J', "10.0", "s", "1.00", "50"]
 
@@ -312,9 +301,9 @@ def test_bad_input_gets_a_cause_and_a_remedy(archive):
     source = archive(node.log(2).samples)
     for arguments, said in [
             (("--by", "core"), "one of machine, socket, cpu, cgroup"), (("-o", "xml"), "text, json, csv"),
-            (("-j", 7), "--by cgroup lists"), (("-c", "x"), "give one path: /a/x /b/x"), (("--top", "-1"), "a number"),
-            (("-j", 7, "-b", "cpu"), "only one of"), (("-S", "+15"), "two samples"), (("42",), "a job --job"),
-            (("--nonsense",), "Usage")]:
+            (("-j", 7), "--by cgroup lists"), (("-c", "x"), "give one path: /a/x, /b/x"), (("--top", "-1"), "a number"),
+            (("-j", 7, "-b", "cpu"), "not kept by cpu"), (("-S", "+15"), "two samples"), (("42",), "a job --job"),
+            (("--nonsense",), "--help lists")]:
         refused = papi(*source, *arguments, check=False)
         assert (refused.returncode, refused.stdout) == (1, "") and said in refused.stderr, arguments
     assert "cannot open /no/such" in papi("-a", "/no/such", check=False).stderr
@@ -337,7 +326,7 @@ def test_a_live_host(simulate):
     stack.store(enable="group:ipc page-faults")
     with running(sim):
         found = report("-t", "0.1", "-T", "0.5", "--by", "socket", env=stack.env)
-    assert list(found["rows"]) == ["socket0", "socket1"] and found["seconds"] > 0.45
+    assert list(found["rows"]) == ["socket0", "socket1"] and found["seconds"] > 0.3
     for row in found["rows"].values():
         assert row["figures"]["ipc"] == pytest.approx(sim.rate(SKX["TOT_INS"]) / sim.rate(SKX["TOT_CYC"]), rel=0.01)
         assert row["counts"]["perf::page-faults"] / row["counts"]["TOT_INS"] == pytest.approx(

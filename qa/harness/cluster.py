@@ -1,0 +1,185 @@
+"""Archives of hosts that run made-up jobs, with runs as pmlogger records them.
+
+libpcp_import cannot write event records, so this writes version 2 of PCP's archive format itself.
+"""
+import struct
+import zlib
+from dataclasses import dataclass, field
+
+from harness import PRESETS
+from harness.archive import START
+from harness.client import RUN_PARAMETERS
+
+G = 10**9
+U32, U64, DOUBLE, STRING, EVENT = 1, 3, 5, 6, 9
+COUNTER, INSTANT, DISCRETE = 1, 3, 4
+NO_INDOM, CPU_INDOM, EVENT_INDOM = 0xFFFFFFFF, 382 << 22, 382 << 22 | 3
+COUNT, MILLISECONDS = 1 << 20, 1 << 24 | 2 << 12  # as pmUnits
+PORTABLE = {"topdown.slots": 0, "topdown.retiring": 1, "topdown.bad_speculation": 2, "topdown.frontend_bound": 3,
+            "topdown.backend_bound": 4, "memory.read_bytes": 20, "memory.write_bytes": 21, "energy.package": 30}
+# What a sound job counts in a second of CPU time.
+HEALTHY = {"TOT_CYC": 3 * G, "TOT_INS": 6 * G, "L3_TCM": 6e6, "TLB_DM": 1e6, "FP_OPS": 8 * G, "FP_INS": 2 * G,
+           "topdown.slots": 18 * G, "topdown.retiring": 9 * G, "topdown.bad_speculation": 0.9 * G,
+           "topdown.frontend_bound": 1.8 * G, "topdown.backend_bound": 6.3 * G}
+
+
+def pmid(cluster, item, domain=382):
+    return domain << 22 | cluster << 10 | item
+
+
+def framed(body):
+    length = struct.pack(">i", len(body) + 8)
+    return length + body + length
+
+
+def stamp(seconds):
+    return struct.pack(">ii", START + int(seconds), round(seconds % 1 * 1e6))
+
+
+def block(kind, value):
+    if kind in (STRING, EVENT):
+        data = value if kind == EVENT else value.encode() + b"\0"
+    else:
+        data = struct.pack(">d", value) if kind == DOUBLE else struct.pack(">I" if kind == U32 else ">Q", round(value))
+    return struct.pack(">I", kind << 24 | len(data) + 4) + data + b"~" * (-len(data) % 4)
+
+
+def parameter(name, value):
+    kind = STRING if isinstance(value, str) else DOUBLE if name == "cpus_allowed" else U64
+    return struct.pack(">I", pmid(13, RUN_PARAMETERS.index(name))) + block(kind, value)
+
+
+@dataclass
+class Job:
+    """Times are in seconds from START. It keeps `cpus` busy from its start until `works_until`."""
+
+    id: str
+    start: float
+    end: float
+    cpus: float = 8
+    allowed: float | None = 8
+    user: str = "alice"
+    rates: dict = field(default_factory=lambda: HEALTHY)
+    works_until: float = 1e18
+    counted_from: dict = field(default_factory=dict)  # by event, where that is after the job's start
+    missed: float | None = 0  # seconds of CPU time beside the counted ones
+    identity: dict = field(default_factory=dict)  # other parameters, or other values for them
+
+    def cpu_time(self, now, since=0):
+        return self.cpus * max(0, min(now, self.end, self.works_until) - max(self.start, since))
+
+    def record(self, now):
+        who = {"boot": "0" * 36, "id": 0, "path": f"/system.slice/slurmstepd.scope/job_{self.id}", "kind": "job",
+               "job": self.id, "user": self.user} | self.identity
+        who["id"] = zlib.crc32(f"{who['path']} {self.start}".encode())
+        pairs = [*who.items(), ("start", START * G + round(self.start * G)),
+                 ("end", START * G + round(self.end * G) if now >= self.end else None), ("cpus_allowed", self.allowed),
+                 ("time", self.cpu_time(now) * G), ("missed", None if self.missed is None else self.missed * G)]
+        for event, rate in self.rates.items():
+            if seconds := self.cpu_time(now, self.counted_from.get(event, 0)):
+                pairs += [("event", event), ("count", rate * seconds), ("counted", seconds * G)]
+        parameters = [parameter(name, value) for name, value in pairs if value is not None]
+        return stamp(now) + struct.pack(">Ii", 1, len(parameters)) + b"".join(parameters)
+
+
+class Writer:
+    def __init__(self, path, host, first):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self.files = {suffix: open(f"{path}.{suffix}", "wb") for suffix in ("meta", "index", "0")}
+        for file, volume in zip(self.files.values(), (-1, -2, 0)):
+            file.write(framed(struct.pack(">Ii8si64s40s", 0x50052602, 1, stamp(first), volume, host.encode(), b"UTC")))
+        self.first, self.metrics = first, {}
+
+    def add_metric(self, name, number, kind=U64, indom=NO_INDOM, semantics=COUNTER, units=COUNT):
+        self.metrics[name] = number, kind
+        self.files["meta"].write(framed(struct.pack(">iIiIiIii", 1, number, kind, indom, semantics, units, 1, len(name)) + name.encode()))
+
+    def add_instances(self, indom, names):
+        offsets = [sum(len(name) + 1 for name in names[:i]) for i in range(len(names))]
+        self.files["meta"].write(framed(struct.pack(f">i8sIi{2 * len(names)}i", 2, stamp(self.first), indom, len(names),
+                                                    *range(len(names)), *offsets) + "".join(f"{name}\0" for name in names).encode()))
+
+    def write(self, now, values):
+        """A value is a list for a metric with instances, and None for no value."""
+        lists = {name: [] if value is None else list(enumerate(value)) if isinstance(value, list) else [(-1, value)]
+                 for name, value in values.items()}
+        # A block's offset is in words, from the start of a PDU with a header of three.
+        offset, sets, blocks = 6 + sum(3 + 2 * len(pairs) if pairs else 2 for pairs in lists.values()), [], []
+        for name, pairs in lists.items():
+            number, kind = self.metrics[name]
+            sets.append(struct.pack(">Ii", number, len(pairs)) + (struct.pack(">i", kind != U32) if pairs else b""))
+            for instance, value in pairs:
+                sets.append(struct.pack(">iI", instance, value if kind == U32 else offset))
+                if kind != U32:
+                    blocks.append(block(kind, value))
+                    offset += len(blocks[-1]) // 4
+        self.files["0"].write(framed(stamp(now) + struct.pack(">i", len(values)) + b"".join(sets + blocks)))
+
+    def note_position(self, now):
+        self.files["index"].write(stamp(now) + struct.pack(">iii", 0, self.files["meta"].tell(), self.files["0"].tell()))
+
+    def close(self):
+        for file in self.files.values():
+            file.close()
+
+
+def describe(writer, events, cpus):
+    def item(event):
+        return (6, PORTABLE[event]) if event in PORTABLE else (0, PRESETS.index(event))
+
+    for event in (*PRESETS, *PORTABLE):
+        cluster, number = item(event)
+        writer.add_metric(f"papi.{event}", pmid(cluster, number))
+        writer.add_metric(f"papi.percpu.{event}", pmid(7 if cluster else 3, number), indom=CPU_INDOM)
+    for number, name in enumerate(("cpus", "time_enabled", "time_running")):
+        writer.add_metric(f"papi.event.{name}", pmid(5, number), U64 if number else U32, EVENT_INDOM, COUNTER if number else INSTANT)
+    for number, name in enumerate(("started", "resets", "paused")):
+        writer.add_metric(f"papi.agent.{name}", pmid(12, number), semantics=COUNTER if number else DISCRETE)
+    for number, mode in enumerate(("user", "nice", "sys", "intr")):
+        writer.add_metric(f"kernel.all.cpu.{mode}", pmid(0, number, 60), units=MILLISECONDS)
+    for name, number, kind in (("control.state", pmid(1, 9), U32), ("available.cpus", pmid(2, 4), U32),
+                               ("control.cgroups", pmid(1, 10), STRING), ("cgroup.runs", pmid(11, 3), EVENT)):
+        writer.add_metric(f"papi.{name}", number, kind, semantics=INSTANT, units=0)
+    for number, name in enumerate(RUN_PARAMETERS):
+        writer.add_metric(f"papi.run.{name}", pmid(13, number), parameter_kind(name), semantics=DISCRETE, units=0)
+    writer.add_instances(CPU_INDOM, [f"cpu{cpu}" for cpu in range(cpus)])
+    writer.add_instances(EVENT_INDOM, events)
+
+
+def parameter_kind(name):
+    numbers = {"id", "start", "end", "time", "missed", "count", "counted"}
+    return U64 if name in numbers else {"uid": U32, "cpus_allowed": DOUBLE}.get(name, STRING)
+
+
+def write_host(path, jobs, until, host="node1", since=0, interval=60, cpus=64, watts=400, bandwidth=40 * G):
+    """The host does nothing but its jobs, and its agent started at START."""
+    events = sorted({event for job in jobs for event in job.rates if event in PRESETS or event in PORTABLE})
+    writer, waiting = Writer(path, host, since), sorted(jobs, key=lambda job: -job.start)
+    describe(writer, events, cpus)
+    live, done, before = [], dict.fromkeys([*events, "time"], 0), -1e18
+    writer.note_position(since)
+    for now in range(since, until + 1, interval):
+        while waiting and waiting[-1].start <= now:
+            live.append(waiting.pop())
+        records = [job.record(now) for job in live if job.end > since - 300 and
+                   (job.start > before or job.end <= now or job.cpu_time(now, before))]
+        for job in (job for job in live if job.identity.get("kind") != "step"):
+            done["time"] += (seconds := job.cpu_time(now, before))
+            for event in events:
+                done[event] += job.rates.get(event, 0) * seconds
+        live, before = [job for job in live if job.end > now], now
+        each = {event: round(done[event] / cpus) for event in events}
+        values = dict.fromkeys(name for name in writer.metrics if not name.startswith("kernel."))
+        values |= {f"papi.{event}": count * cpus for event, count in each.items()}
+        values |= {f"papi.percpu.{event}": [count] * cpus for event, count in each.items()}
+        values |= {"papi.energy.package": watts * now, "papi.memory.read_bytes": bandwidth * now * 3 // 4,
+                   "papi.memory.write_bytes": bandwidth * now // 4} if events else {}
+        writer.write(now, values | {
+            "papi.event.cpus": [cpus] * len(events), "papi.event.time_enabled": [now * G * cpus] * len(events),
+            "papi.event.time_running": [now * G * cpus] * len(events), "papi.control.state": 1, "papi.available.cpus": cpus,
+            "papi.agent.started": START * G, "papi.agent.resets": 0, "papi.agent.paused": 0, "papi.control.cgroups": "jobs",
+            "papi.cgroup.runs": struct.pack(">i", len(records)) + b"".join(records) if records else None,
+            **{f"kernel.all.cpu.{mode}": 1000 * done["time"] * (mode == "user") for mode in ("user", "nice", "sys", "intr")}})
+    writer.note_position(now)
+    writer.close()
+    return path
