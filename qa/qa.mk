@@ -8,7 +8,7 @@ UNITS := $(patsubst qa/unit/%.c,%,$(wildcard qa/unit/*.c))
 FUZZERS := $(patsubst qa/fuzz/%.c,%,$(wildcard qa/fuzz/*.c))
 FUZZ_SECONDS ?= 600
 
-.PHONY: check qa-programs units fuzzers fuzz $(FUZZERS:%=fuzz-%) bench bench-programs
+.PHONY: check qa-programs units fuzzers fuzz $(FUZZERS:%=fuzz-%) bench bench-programs bench-reports
 .SECONDARY:
 
 check:
@@ -56,6 +56,11 @@ bench-programs: $(BUILD)/bench-client $(BUILD)/bench-constant $(BUILD)/remap.so 
 
 bench: all bench-programs $(BUILD)/workload
 	BUILD=$(BUILD) PYTHONPATH=qa /usr/bin/python3 -B qa/bench/run.py
+
+bench: bench-reports
+
+bench-reports:
+	PYTHONPATH=qa /usr/bin/python3 -B qa/bench/report_speed.py
 
 $(BUILD)/bench-client: $(BUILD)/obj/qa/bench/client.o
 	$(LINK) -o $@ $^ -lpcp

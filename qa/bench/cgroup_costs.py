@@ -10,22 +10,26 @@ from pathlib import Path
 
 from bench.rig import EVENTS
 from bench.run import OTHER_CPUS, ROUNDS, directory, figure, interleave, load, row, status, table
+from cgroups.logging_costs import logging_costs
 from cgroups.tree import Tree, mount_point
 from harness import BUILD, run
+from harness.pipeline import DEFAULT_GROUPS
 from harness.stack import Stack
 
 SWITCHES = BUILD / "bench-switches"
 NOBODY, AGENT, KERNEL = "nobody", "the agent", "per-cgroup events"
+SWITCH_KINDS = {"Within one cgroup": ("switch", "a/x/y", 60_000), "Between cgroups": ("switch", "b/x/y", 30_000),
+                "To idle and back": ("idle", "a/x/y", 5_000)}
 
 
 @contextlib.contextmanager
-def agent_and_tree(events: int) -> Iterator[tuple[Stack, Tree]]:
+def agent_and_tree(events: int, config: str = "") -> Iterator[tuple[Stack, Tree]]:
     mount = mount_point()
     if not mount:
         sys.exit("The benchmark needs cgroup v2.")
     names = " ".join(f"perf::PERF_COUNT_SW_{name}" for name in list(EVENTS)[:events])
     with directory() as home, contextlib.closing(Tree(mount)) as tree:
-        stack = Stack(home, f"enable = {names}", sanitized=False, wrapper="taskset -c 0")
+        stack = Stack(home, f"enable = {names}\n{config}", sanitized=False, wrapper="taskset -c 0")
         try:
             stack.start()
             yield stack, tree
@@ -45,8 +49,9 @@ def share(part: Sequence[float], whole: Sequence[float]) -> str:
     return f"{statistics.median(part) / statistics.median(whole):.0%}"
 
 
-def switch_row(events: int) -> None:
-    """Two processes whose cgroups differ at each of three levels."""
+def switch_row(events: int, kind: str) -> None:
+    """Two processes in one cgroup, or in two that differ at each of three levels."""
+    mode, other, turns = SWITCH_KINDS[kind]
     with agent_and_tree(events) as (stack, tree):
         levels = [f"{side}{below}" for side in "ab" for below in ("", "/x", "/x/y")]
         tree.make(*levels)
@@ -56,11 +61,11 @@ def switch_row(events: int) -> None:
             stack.store(cgroups=patterns if counter == AGENT else "", pause=0 if counter == AGENT else 600)
             rival = per_cgroup_events(events, [tree.top / level for level in levels])
             with rival if counter == KERNEL else contextlib.nullcontext():
-                return float(run(SWITCHES, "switch", 30_000, tree.top / "a/x/y", tree.top / "b/x/y").stdout)
+                return float(run(SWITCHES, mode, turns, tree.top / "a/x/y", tree.top / other).stdout)
 
         times = interleave((NOBODY, AGENT, KERNEL), measure)
     added = {name: [time - bare for time, bare in zip(times[name], times[NOBODY])] for name in (AGENT, KERNEL)}
-    row(events, figure(times[NOBODY], 2), figure(added[KERNEL], 2), figure(added[AGENT], 2),
+    row(kind, events, figure(times[NOBODY], 2), figure(added[KERNEL], 2), figure(added[AGENT], 2),
         share(added[AGENT], added[KERNEL]))
 
 
@@ -137,14 +142,19 @@ def holdings() -> None:
 
 
 def main() -> None:
-    table("Events", "A bare switch, µs", "Added by per-cgroup events, µs", "Added by the agent, µs", "Share")
-    for events in (4, 8):
-        switch_row(events)
+    table("Switch", "Events", "A bare switch, µs", "Added by per-cgroup events, µs", "Added by the agent, µs", "Share")
+    for kind, events in (("Within one cgroup", 8), ("Between cgroups", 4), ("Between cgroups", 8), ("To idle and back", 8)):
+        switch_row(events, kind)
     table("Cgroups, 8 events", "Run since the last", "Only reading per-cgroup events, µs",
           "The agent's whole answer, µs", "Share")
     for count in (100, 1000):
         fetch_row(count)
     holdings()
+    table("pmlogconf groups", "Live cgroups", "Metadata for a job, bytes", "pmlogger's memory for a job, bytes",
+          "A sample while none runs, bytes", "A job's record, bytes")
+    for groups, count in ((DEFAULT_GROUPS, 0), (DEFAULT_GROUPS, 1000), (DEFAULT_GROUPS, 10_000), (("counters", "cgroups"), 1000)):
+        with agent_and_tree(8, "cgroup_limit = 16384") as (stack, tree):
+            row(" ".join(groups), count, *map(round, logging_costs(stack, tree, groups, count, jobs=40)))
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 //
 //     switch N A B           prints the time in microseconds of one switch between two processes
 //                            on the last CPU, which are in the cgroups at A and B
+//     idle N A B             the same on two CPUs, so that each switches to idle and back
 //     visit 0 DIR...         runs for a moment in each cgroup
 //     hold EVENTS DIR...     opens a group of so many kernel events for each cgroup on each CPU,
 //                            and keeps them until its input ends
@@ -12,6 +13,7 @@
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <sched.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,13 +38,13 @@ static double microseconds(void)
     return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
 }
 
-static void enter(const char *cgroup)
+static void enter(const char *cgroup, bool on_first_cpu)
 {
     int fd = chdir(cgroup) ? -1 : open("cgroup.procs", O_WRONLY);
     cpu_set_t cpus;
 
     CPU_ZERO(&cpus);
-    CPU_SET((size_t)sysconf(_SC_NPROCESSORS_ONLN) - 1, &cpus);
+    CPU_SET(on_first_cpu ? 0 : (size_t)sysconf(_SC_NPROCESSORS_ONLN) - 1, &cpus);
     if (fd < 0 || write(fd, "0", 1) != 1 || sched_setaffinity(0, sizeof cpus, &cpus))
         err(1, "%s", cgroup);
     close(fd);
@@ -55,18 +57,18 @@ static void rally(int in, int out, long turns)
             err(1, "pipe");
 }
 
-static void time_switches(long turns, const char *a, const char *b)
+static void time_switches(long turns, const char *a, const char *b, bool apart)
 {
     int there[2], back[2];
 
     if (pipe(there) || pipe(back) || write(there[1], "o", 1) != 1)
         err(1, "pipe");
     if (fork() == 0) {
-        enter(b);
+        enter(b, apart);
         rally(there[0], back[1], 2 * turns);
         _exit(0);
     }
-    enter(a);
+    enter(a, false);
     rally(back[0], there[1], turns);
     double start = microseconds();
     rally(back[0], there[1], turns);
@@ -97,7 +99,7 @@ static int open_group(int cgroup, int cpu, long events)
 static void visit(char *const *cgroups)
 {
     for (; *cgroups; cgroups++) {
-        enter(*cgroups);
+        enter(*cgroups, false);
         usleep(1);
     }
 }
@@ -129,8 +131,8 @@ int main(int argc, char **argv)
     if (argc < 4)
         errx(2, "see the top of qa/bench/switches.c");
     long number = strtol(argv[2], NULL, 10);
-    if (strcmp(argv[1], "switch") == 0) {
-        time_switches(number, argv[3], argv[argc - 1]);
+    if (strcmp(argv[1], "switch") == 0 || strcmp(argv[1], "idle") == 0) {
+        time_switches(number, argv[3], argv[argc - 1], *argv[1] == 'i');
         return 0;
     }
     if (strcmp(argv[1], "visit") == 0) {

@@ -12,6 +12,7 @@ from harness.sim import RAW
 from harness.stack import free_port
 
 EVERYTHING = "enable = group:ipc group:cache group:tlb group:branch group:stalls group:flops\n"
+DEFAULT_GROUPS = ("counters", "runs")
 
 
 def make_topdown_add_up(sim):
@@ -59,9 +60,9 @@ def running(*sims):
         mover.join()
 
 
-def serve_pmlogger(stack, archive, interval=None, config=None):
-    """As user pcp. Without a `config` it records the metrics of the shipped pmlogconf groups."""
-    groups = [path.read_text().partition("\n\n")[2] for path in sorted((BUILD / "share/pmlogconf").iterdir())]
+def serve_pmlogger(stack, archive, interval=None, config=None, groups=(*DEFAULT_GROUPS, "cgroups")):
+    """As user pcp. Without a `config` it records the metrics of those shipped pmlogconf groups."""
+    groups = [(BUILD / "share/pmlogconf" / name).read_text().partition("\n\n")[2] for name in groups]
     path = stack.dir / "pmlogger.conf"
     path.write_text(config or "".join(f"log advisory on {interval} {{\n{group}}}\n" for group in groups))
     logger = stack.serve("pmlogger", "-h", stack.host, "-c", path, "-l", f"{archive}.log", archive,

@@ -306,7 +306,7 @@ def test_bad_input_gets_a_cause_and_a_remedy(archive):
             (("--nonsense",), "--help lists")]:
         refused = papi(*source, *arguments, check=False)
         assert (refused.returncode, refused.stdout) == (1, "") and said in refused.stderr, arguments
-    assert "cannot open /no/such" in papi("-a", "/no/such", check=False).stderr
+    assert "Cannot open /no/such" in papi("-a", "/no/such", check=False).stderr
     assert "recorded without them" in papi(*archive(steady({"kernel.all.cpu.user": 1}, (0, 1))), check=False).stderr
 
 

@@ -92,7 +92,7 @@ static uint64_t begin_sleep(int timeout)
 static bool is_main_loop(const struct pollfd *fds, nfds_t count)
 {
     for (nfds_t i = 0; pmu.primary && count < WATCHED_MAX && i < count; i++)
-        if (fds[i].fd == STDIN_FILENO)
+        if (fds[i].fd == STDIN_FILENO && fds[i].events)
             return gettid() == getpid();
     return false;
 }
