@@ -1,5 +1,5 @@
 Name:           pcp-pmda-hwpapi
-Version:        1.1.0
+Version:        1.2.0
 Release:        1%{?dist}
 Summary:        Performance Co-Pilot agent for hardware performance counters
 License:        GPL-2.0-or-later
@@ -75,5 +75,8 @@ fi
 %doc README.md docs
 
 %changelog
+* Tue Dec 29 2026 pmdapapi maintainers <pmdapapi@example.org> - 1.2.0-1
+- Runs, and reports on the jobs of a cluster. debian/changelog has the upgrade steps.
+
 * Fri Dec 25 2026 pmdapapi maintainers <pmdapapi@example.org> - 1.1.0-1
 - First RPM.

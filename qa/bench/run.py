@@ -222,7 +222,7 @@ def held() -> None:
     table("Simulated, 256 CPUs that take 100 µs to wake", "pmcd is held for, ms")
     for name, events, metric in (("8 events that fit", 8, "native.total"),
                                  ("The state alone, a second after any fetch", 8, "control.state"),
-                                 ("16 events in two groups that take turns", 16, "native.total")):
+                                 ("16 events in two multiplexed groups", 16, "native.total")):
         with directory() as sim_home, directory() as home:
             sim = Sim(sim_home, cpus=256, counters=8)
             stack = Stack(home, "enable = " + " ".join(raw_events(events)), env=sim.env, sanitized=False)

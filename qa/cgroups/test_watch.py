@@ -21,7 +21,10 @@ class Terminal:
         return self.tmux("capture-pane", "-p").rstrip().split("\n")
 
     def await_text(self, pattern):
-        wait_for(lambda: re.search(pattern, "\n".join(self.lines()), re.S), pattern)
+        try:
+            wait_for(lambda: re.search(pattern, "\n".join(self.lines()), re.S), pattern, seconds=15)
+        finally:
+            print("\n".join(self.lines()))
 
 
 @pytest.fixture

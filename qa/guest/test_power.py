@@ -121,7 +121,7 @@ def test_time_that_a_pinned_user_held_never_comes_back_as_counts():
     """)
     held, free, after = map(seen.metrics, ("held", "free", "after"))
     assert held["control.state"] == 3 and "cpu2" not in held["percpu.TOT_INS"]
-    assert "on CPU 2 some events get no turn" in held["available.diagnosis"]
+    assert "on CPU 2 some events are starved of counters" in held["available.diagnosis"]
     assert free["control.state"] == 1
     assert after["percpu.TOT_INS"]["cpu2"] - free["percpu.TOT_INS"]["cpu2"] == pytest.approx(20_000_000, rel=0.05)
 

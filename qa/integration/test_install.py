@@ -218,3 +218,18 @@ def test_the_demo_cleans_up_after_ctrl_c():
     assert not made.exists() and demo_processes(str(made))[1] == []
     with pytest.raises(ProcessLookupError):
         os.killpg(demo.pid, 0)
+
+
+def test_packages_for_the_demo_leave_no_server_enabled(tmp_path):
+    """A stand-in for apt-get enables a server as Debian's packages do."""
+    shown = isolated(f"""
+        printf '#!/bin/sh\\n### BEGIN INIT INFO\\n# Default-Start: 2 3 4 5\\n### END INIT INFO\\n' >/etc/init.d/new
+        mkdir -p /etc/systemd/system/multi-user.target.wants; cd /etc/systemd/system/multi-user.target.wants
+        ln -s /old old.service
+        printf '#!/bin/sh\\nln -sf /new %s/new.service; update-rc.d new remove; update-rc.d new defaults' $PWD >/usr/local/bin/apt-get
+        chmod +x /etc/init.d/new /usr/local/bin/apt-get
+        for option in '' --enable; do
+            PATH=/usr/local/bin:$PATH {TOP}/scripts/install-packages $option absent >/dev/null
+            echo $(ls -d old.service new.service /etc/rc2.d/*new)
+        done""", tmp_path).splitlines()
+    assert shown == ["/etc/rc2.d/K01new old.service", "/etc/rc2.d/S01new new.service old.service"]

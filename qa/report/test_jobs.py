@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import run
+from harness import TOP, run
 from harness.cluster import HEALTHY, G, Job, write_host
 from harness.report import PROGRAM, papi, refusal, report
 
@@ -270,3 +270,10 @@ def test_a_closed_pipe_prints_nothing(cluster):
     source = cluster(node1=[Job(str(number), number, number + 1) for number in range(2000)])
     done = run("sh", "-c", '"$@" | head -3', "-", PROGRAM, *source, "--by", "job")
     assert done.stderr == "" and re.match(r"job +user +start +elapsed +CPUs +allowed +wasted +IPC", done.stdout.splitlines()[2])
+
+
+def test_the_manual_has_each_threshold_with_its_default_and_source():
+    listed = run("/usr/bin/python3", "-B", "-c", "from papireport.runs.thresholds import TABLE\n"
+                 "for name, each in TABLE.items(): print(f'| `{name}`', *each, sep=' | ')", cwd=TOP / "report").stdout
+    manual = (TOP / "docs/reports.md").read_text()
+    assert listed and [line for line in listed.splitlines() if line not in manual] == []

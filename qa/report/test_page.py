@@ -54,7 +54,7 @@ def test_a_jobs_page(shown, tmp_path):
         write_host(tmp_path / "archives" / host / "a", [job], 5 * HOUR, host, bandwidth=210 * G)
     page = shown("--job", 4242, "--peak", "flops=3.2T, bandwidth=300 GB/s")
     assert page["title"] == 'Job 4242 "ocean-model" of alice, account climate' and not page["overflows"]
-    assert page["sections"] == ["Findings", "Figures", "Timelines", "Pipeline slots", "Roofline", "Notes"]
+    assert page["sections"] == ["Findings", "Figures", "Timelines", "Pipeline slots", "Roofline", "All figures", "Notes"]
     assert "but 29% on node3" in page["text"] and "Waited for memory: 67%" in page["text"]
     assert page["charts"][:2] == ["CPUs kept busy", "Instructions per cycle"]
     assert page["lines"][5] == pytest.approx(page["lines"][3] * 74 / 240, rel=0.05)  # an idle host has no IPC
@@ -65,7 +65,7 @@ def test_without_a_pmu_and_with_markup_for_a_name(shown, tmp_path):
     write_host(tmp_path / "archives/a", [job], HOUR)
     page, as_text = shown("--job", 7), "</title><script>document.title='run'</script><img src=x>&amp;é"
     assert page["title"] == f'Job 7 "{as_text}" of {as_text}' and page["images"] == 0
-    assert page["sections"] == ["Findings", "Figures", "Timelines"] and "Used 1.00 of 64 CPUs" in page["text"]
+    assert page["sections"] == ["Findings", "Figures", "Timelines", "All figures"] and "Used 1.00 of 64 CPUs" in page["text"]
     assert page["charts"] == ["CPUs kept busy", "perf::page-faults per second"]
 
 

@@ -63,7 +63,7 @@ def test_the_list_finds_every_spelling_that_a_store_takes(machine):
 
 def test_the_list_shows_the_pmus_and_can_leave_out_what_is_not_countable(machine):
     sim = machine(shared=True)
-    assert re.search(r"uncore_imc/\.\.\./ +PMU: shared, read on CPUs 0,2; 6 in all, from uncore_imc_0 on; "
+    assert re.search(r"uncore_imc/\.\.\./ +PMU: uncore, read on CPUs 0,2; 6 in all, from uncore_imc_0 on; "
                      r"terms: config edge event inv thresh umask", sim.run("--list", "pmu").stdout)
     sim.set_rate((RAW, 0x8D1), -1)
     everything = rows(sim.run("--list", "mem_load").stdout)

@@ -143,7 +143,7 @@ def test_members_that_are_enabled_apart_do_not_settle_a_skipped_bundle(simulate)
 
 @pytest.mark.parametrize("config, says", [
     ("enable = r1001 r1002 cs", "Counts will be:    exact"),
-    ("enable = r1001 r1002 r1003", "estimated, as events will take turns: the selection needs 3 counters"),
+    ("enable = r1001 r1002 r1003", "estimated, as events will be multiplexed: the selection needs 3 counters"),
     ("enable = r1001 r1002@0 r1003@1", "Counts will be:    exact"),
     ("guests = 1\nmin_interval = 250", "guests = 1, min_interval = 250"),
     ("cgroups = Services\ncgroups = /a/*/\ncgroup_limit = 9\ncgroup_linger = 7",

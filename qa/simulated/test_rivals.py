@@ -35,7 +35,7 @@ def test_a_starved_cpu_has_no_value_and_makes_no_spike(simulate):
     assert "cpu1" not in stack.get("percpu.TOT_INS")
     before = stack.get("TOT_INS")
     assert before == 100 * (sim.rate(INS) - sim.rate(INS, 1)) and coverage(stack)[1] == 0.75
-    assert "on CPU 1 some events get no turn" in stack.get("available.diagnosis")
+    assert "on CPU 1 some events are starved of counters" in stack.get("available.diagnosis")
     sim.rival(1, 0)
     sim.advance(1)
     assert stack.get("TOT_INS") - before == sim.rate(INS)

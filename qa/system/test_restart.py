@@ -137,7 +137,7 @@ def test_the_same_store_is_saved_once_the_disk_is_mended(start):
     stack = start()
     stack.state_path.parent.chmod(0o555)
     stack.store(enable="cs")
-    assert "mend that and store again" in stack.get("available.diagnosis")
+    assert "fix that and store again" in stack.get("available.diagnosis")
     stack.state_path.parent.chmod(0o755)
     stack.store(enable="cs")
     assert "state file" not in stack.get("available.diagnosis")

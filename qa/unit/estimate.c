@@ -3,13 +3,13 @@
 #include "base/clock.h"
 #include "unit.h"
 
-static const struct rotation three = {.groups = 3};
+static const struct multiplexing three = {.groups = 3};
 
 static double scale(struct estimate *estimate, uint64_t enabled_ms, uint64_t running_ms,
-                    struct rotation rotation)
+                    struct multiplexing multiplexing)
 {
     struct times times = estimate_advance(
-        estimate, (struct times){enabled_ms * MILLISECOND, running_ms * MILLISECOND}, rotation);
+        estimate, (struct times){enabled_ms * MILLISECOND, running_ms * MILLISECOND}, multiplexing);
 
     return (double)times.enabled / (double)times.running;
 }
@@ -76,7 +76,7 @@ TEST(starved_time_inside_one_interval_is_not_estimated)
         assert_true(estimate.doubtful);
     }
     // Groups that were cut down for the other user may all have run at once after it left.
-    assert_float_equal(scale(&estimate, 12000, 1000, (struct rotation){3, true}), 1, 1e-6);
+    assert_float_equal(scale(&estimate, 12000, 1000, (struct multiplexing){3, true}), 1, 1e-6);
 }
 
 TEST(a_steady_share_beside_anothers_groups_is_believed)

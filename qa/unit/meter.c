@@ -53,7 +53,7 @@ TEST(a_count_may_wrap_but_a_step_back_is_nothing)
 
 TEST(energy_that_steps_back_by_its_register_is_mended)
 {
-    const struct pmu power = {.kind = PMU_SHARED, .energy = true};
+    const struct pmu power = {.kind = PMU_UNCORE, .energy = true};
 
     // 300 W for 10 s, over the end of a register of 2^18 J.
     assert_int_equal(step(&power, 261000 * JOULE, 1856 * JOULE, 10).counts[0], 3000 * JOULE);

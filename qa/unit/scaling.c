@@ -9,7 +9,7 @@
 
 static uint64_t advance(struct scaling_window *window, struct scaling_step step, uint64_t count)
 {
-    step.rotation.groups = 2;
+    step.multiplexing.groups = 2;
     step.size = 1;
     step.counts = &count;
     scaling_advance(window, &step);
@@ -58,7 +58,7 @@ TEST(a_busy_sliver_does_not_stand_for_a_long_time)
 static bool is_shown(uint64_t before, struct times times)
 {
     struct scaling_window *window = scaling_window_create(NULL, 0);
-    struct scaling_step step = {.times = {before, before / 2}, .rotation.groups = 2};
+    struct scaling_step step = {.times = {before, before / 2}, .multiplexing.groups = 2};
 
     scaling_advance(window, &step);
     step.times = times;

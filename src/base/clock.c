@@ -23,7 +23,8 @@ uint64_t clock_wall(void)
 
 int64_t clock_slept(void)
 {
-    // In this order, being preempted between the two readings cannot look like sleep.
+    // The clocks are read in this order so that being preempted between the two readings cannot be
+    // mistaken for a suspend.
     uint64_t since_boot = nanoseconds(CLOCK_BOOTTIME);
 
     return (int64_t)(since_boot - clock_now());

@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 
-// Fails with -EFBIG past `limit` bytes, and rather than wait on a pipe.
+// Fails with -EFBIG past `limit` bytes. It also fails, instead of blocking, if the path is a pipe.
 int file_read(const char *path, size_t limit, struct text *content);
 // Reads a file of /proc or /sys, without its newline.
 int file_read_line(struct text *line, const char *path_format, ...)

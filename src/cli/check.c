@@ -6,16 +6,10 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/summary.h"
 #include "presets/libpapi.h"
 #include "service/limits.h"
 #include "service/status.h"
-
-// Prints the text and leaves it empty.
-static void print_row(const char *label, struct text *text, const char *if_empty)
-{
-    printf("%-19s%s\n", label, text->length ? text_string(text) : if_empty);
-    text_cut(text, 0);
-}
 
 static void print_engine(struct service *service, struct text *text)
 {
@@ -30,7 +24,7 @@ static void print_engine(struct service *service, struct text *text)
                  text_string(&why));
     else if (service->papiconf.config.settings.engine == ENGINE_PAPI)
         text_add(text, "papi, as papi.conf says");
-    print_row("Engine:", text, "papi, and perf for what does not fit the counters");
+    summary_print_row("Engine:", text, "papi, and perf for what does not fit the counters");
     text_free(&why);
 }
 
@@ -39,17 +33,17 @@ static void print_machine(struct service *service, struct text *text)
     int counters = probe_counters(&service->counting.probe);
 
     libpapi_version(text);
-    print_row("PAPI version:", text, "unknown");
+    summary_print_row("PAPI version:", text, "unknown");
     cpuset_format(&service->machine.allowed, text);
-    print_row("CPUs:", text, "none");
+    summary_print_row("CPUs:", text, "none");
     if (counters >= 0)
         text_add(text, "%d per CPU", counters);
-    print_row("Hardware counters:", text, "unknown");
+    summary_print_row("Hardware counters:", text, "unknown");
     print_engine(service, text);
     status_presets(service, text);
-    print_row("Countable presets:", text, "none");
+    summary_print_row("Countable presets:", text, "none");
     status_limits(service, "\nLimit:             ", text);
-    print_row("Limit:", text, "none");
+    summary_print_row("Limit:", text, "none");
 }
 
 static void print_settings(const struct service *service, struct text *text)
@@ -64,20 +58,20 @@ static void print_settings(const struct service *service, struct text *text)
         text_add(text, "%s = ", key_name(shown[i]));
         settings_format(&settings, shown[i], text);
     }
-    print_row("Settings:", text, "");
+    summary_print_row("Settings:", text, "");
     if (wanted->cgroups)
         text_add(text, "%s (cgroup_limit = %u, cgroup_linger = %u)", wanted->cgroups,
                  service->cgroup_limit, wanted->settings.cgroup_linger);
-    print_row("Cgroups:", text, "none");
+    summary_print_row("Cgroups:", text, "none");
 }
 
 static void print_accuracy(struct counting *counting, struct text *text)
 {
-    text_add(text, "estimated, as events will take turns: ");
+    text_add(text, "estimated, as events will be multiplexed: ");
     if (!limits_estimated(counting, &counting->wanted, text))
         text_cut(text, 0);
-    print_row("Counts will be:", text,
-              "exact, unless something else holds counters that they need");
+    summary_print_row("Counts will be:", text,
+                      "exact, unless something else holds counters that they need");
 }
 
 int check_machine(struct service *service, const char *config_path)
@@ -91,16 +85,16 @@ int check_machine(struct service *service, const char *config_path)
              access(config_path, F_OK) && !service->papiconf.config.unreadable
                  ? " (missing: the defaults apply)"
                  : "");
-    print_row("Configuration:", &text, "");
+    summary_print_row("Configuration:", &text, "");
     print_settings(service, &text);
     wanted_format(wanted, &service->machine.allowed, &text);
-    print_row("Will count:", &text, "nothing by this file; only what root stores");
+    summary_print_row("Will count:", &text, "nothing by this file; only what root stores");
     if (wanted->count)
         print_accuracy(&service->counting, &text);
 
     status_faults(service, "\nProblem:           ", &text);
     int status = text.length ? EXIT_FAILURE : EXIT_SUCCESS;
-    print_row("Problem:", &text, "none");
+    summary_print_row("Problem:", &text, "none");
     text_free(&text);
     return status;
 }

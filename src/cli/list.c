@@ -76,7 +76,7 @@ static int resolve(struct listing *listing, const char *item, struct resolved *r
                         (struct span){item, strlen(item)}, resolved, why);
 }
 
-// Events that can each be counted may still be too many to be counted together.
+// Each member of a group may be countable on its own while the group as a whole is not.
 static bool fits(struct counting *counting, const char *item, struct text *why)
 {
     enum skip_reason reason;
@@ -142,7 +142,7 @@ static void list_preset(struct listing *listing, struct event *event)
     text_free(&details);
 }
 
-static void list_topic(struct listing *listing, const struct named_set *named_set)
+static void list_named_set(struct listing *listing, const struct named_set *named_set)
 {
     struct text item = {0}, details = {0};
 
@@ -188,14 +188,14 @@ static void describe_pmu(const struct machine *machine, const struct pmu *pmu, c
     static const char *const kinds[] = {[PMU_SOFTWARE] = "the kernel's own events",
                                         [PMU_CORE] = "the cores' counters",
                                         [PMU_PERCPU] = "counted on each CPU",
-                                        [PMU_SHARED] = "shared, read on CPUs "};
+                                        [PMU_UNCORE] = "uncore, read on CPUs "};
     struct pmu_directory fields = sysfs_list(pmu, FIELDS);
     unsigned units = 0;
 
     for (size_t i = 0; i < machine->pmu_count; i++)
         units += pmu_in_family(machine->pmus[i], family);
     text_add(out, "PMU: %s", kinds[pmu->kind]);
-    if (pmu->kind == PMU_SHARED)
+    if (pmu->kind == PMU_UNCORE)
         cpuset_format(&pmu->cpus, out);
     if (strcmp(family, pmu->name) != 0)
         text_add(out, "; %u in all, from %s on", units, pmu->name);
@@ -286,7 +286,8 @@ static void list_perf_entries(struct listing *listing)
     }
 }
 
-// No list can hold every spelling, so the words are also tried as a store would try them.
+// The tables cannot list every way to write an event, so the words are also resolved as one item,
+// as a store would resolve them.
 static void list_as_item(struct listing *listing, struct text *why)
 {
     const char *item = text_string(&listing->words), *rest = item;
@@ -312,7 +313,7 @@ static void list_sections(struct listing *listing)
         list_preset(listing, listing->counting->catalog.events[preset]);
     begin_section(listing, NARROW, "Groups (any member countable here, purpose, members):");
     for (size_t i = 0; i < named_set_count; i++)
-        list_topic(listing, &named_sets[i]);
+        list_named_set(listing, &named_sets[i]);
     begin_section(listing, WIDE, "Kernel events (countable here, other names):");
     for (size_t i = 0; i < kernel_event_count; i++)
         list_kernel_event(listing, &kernel_events[i]);

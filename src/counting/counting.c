@@ -8,9 +8,6 @@
 #include "base/alloc.h"
 #include "counting/repair.h"
 
-// pmcd drops an agent that takes 5 s to answer, and one slot can take over a second to open.
-#define REQUEST_TIME (2500 * MILLISECOND)
-
 void counting_open(struct counting *counting, struct machine *machine, enum engine_choice engine)
 {
     *counting = (struct counting){.machine = machine,
@@ -49,7 +46,7 @@ static struct slot *slot_at(struct counting *counting, const struct site *site)
     for (; *link; link = &(*link)->next)
         if (is_at(*link, site))
             return *link;
-    if (site->pmu->kind == PMU_SHARED)
+    if (site->pmu->kind == PMU_UNCORE)
         socket = machine_socket_of_reader(counting->machine, site->cpu);
     counting->slots = alloc_resize(counting->slots, counting->slot_count + 1, sizeof *link);
     return counting->slots[counting->slot_count++] = *link =
@@ -90,7 +87,7 @@ static void replan(struct counting *counting)
 
         slot_prune(slot);
         counting->stale_count += slot->stale;
-        // What was learnt of rivals may not hold for other events or settings.
+        // What was learnt about other users of the PMU may not hold for other events or settings.
         if (slot->stale)
             slot->group_limit = slot->review_delay = 0;
     }
@@ -194,11 +191,6 @@ static bool follow(struct counting *counting, struct slot *slot, uint64_t deadli
     return true;
 }
 
-uint64_t counting_deadline(const struct counting *counting)
-{
-    return (counting->asked_at ? counting->asked_at : clock_now()) + REQUEST_TIME;
-}
-
 void counting_apply(struct counting *counting, uint64_t deadline, struct open_failure *failure)
 {
     for (size_t i = 0; counting->stale_count && i < counting->slot_count; i++)
@@ -218,7 +210,7 @@ static bool feeds_unwanted(const struct slot *slot)
 
 void counting_undo(struct counting *counting)
 {
-    uint64_t deadline = earlier(clock_now() + STRETCH, counting_deadline(counting));
+    uint64_t deadline = earlier(clock_now() + BACKGROUND_TIME, budget_deadline(&counting->budget));
 
     for (size_t i = 0; i < counting->slot_count; i++)
         counting->slots[i]->undoing = feeds_unwanted(counting->slots[i]);
@@ -235,11 +227,11 @@ void counting_undo(struct counting *counting)
     }
 }
 
-// A shared unit belongs to no CPU in particular.
+// An uncore PMU belongs to no CPU in particular.
 static bool covers(const struct counting *counting, const struct selected_event *selected,
                    const struct slot *slot)
 {
-    if (slot->pmu->kind == PMU_SHARED)
+    if (slot->pmu->kind == PMU_UNCORE)
         return cpuset_equal(&selected->cpus, &counting->machine->possible);
     return cpuset_has(&selected->cpus, slot->cpu);
 }
@@ -282,10 +274,10 @@ void counting_reset(struct counting *counting, const struct wanted *resets)
     for (size_t i = 0; resets->count && i < counting->slot_count; i++)
         reset_slot(counting, counting->slots[i], resets);
     if (counting->stale_count > stale_before)
-        counting_apply(counting, counting_deadline(counting), NULL);
+        counting_apply(counting, budget_deadline(&counting->budget), NULL);
 }
 
-// The kernel moves a shared unit's events when their reader CPU goes offline. They must be closed
+// The kernel moves an uncore PMU's events when their reader CPU goes offline. They must be closed
 // before the unit is opened on its new reader, or it would be counted twice.
 static bool has_lost_its_cpu(const struct slot *slot, const struct cpuset *lost,
                              const struct machine *machine)

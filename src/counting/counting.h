@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Keeps what is open in step with what is wanted. It owns the slots.
+// Keeps what is open in step with what is wanted. It owns the slots. A slot whose counters differ
+// from what is wanted is "stale", and is reopened by counting_apply.
 #pragma once
 
+#include "counting/budget.h"
 #include "counting/slot.h"
-
-// How long pmcd, and with it every client, may be kept waiting by work that nobody asked for.
-#define STRETCH (250 * MILLISECOND)
 
 struct counting {
     struct machine *machine;
@@ -13,7 +12,7 @@ struct counting {
     struct probe probe;
     struct wanted wanted;
     unsigned revision; // grows when `wanted` is replaced
-    bool unwatched;    // whether there is no news of CPUs that come and go
+    bool unwatched;    // whether the agent gets no uevents on CPU hotplug
 
     struct slot **slots; // each that has ever been needed
     size_t slot_count;
@@ -26,9 +25,7 @@ struct counting {
     uint64_t due_at;    // to be retried, or read before its counts go wrong
     uint64_t review_at; // to be reviewed before the next request
     uint64_t pmus_looked_at;
-    uint64_t busy_from, busy_until; // the last stretch of work; 0 once a request has followed it
-    uint64_t unheard_from;          // since when a request may have waited at the end of that
-    uint64_t asked_at;              // since when the present request may have waited; 0 for none
+    struct budget budget;
 
     uint64_t round;    // of reading: a slot is read at most once in each
     uint64_t round_at; // when it began
@@ -48,17 +45,15 @@ struct open_failure {
 void counting_open(struct counting *counting, struct machine *machine, enum engine_choice engine);
 void counting_close(struct counting *counting);
 
-// Makes `wanted` what is wanted, and returns what was. Nothing opens or closes yet: the slots that
+// Replaces what is wanted, and returns the old value. Nothing opens or closes yet: the slots that
 // differ from it become stale.
 struct wanted counting_swap(struct counting *counting, struct wanted wanted);
-// When to stop working for the present request, so that pmcd gets its answer in time.
-uint64_t counting_deadline(const struct counting *counting);
-// Brings stale slots in step, and begins none after `deadline`. With `setback`, it stops at the
-// first slot that was well and now fails; otherwise such a slot is tried again later.
+// Reopens the stale slots, and begins none after `deadline`. With `failure`, it stops at the first
+// slot that was counting and now fails. Otherwise such a slot is tried again later.
 void counting_apply(struct counting *counting, uint64_t deadline, struct open_failure *failure);
-// The same after a swap back: drops what was counted of events that are not wanted after all.
+// The same after a failed store has been swapped back. It drops the counts of that store's events.
 void counting_undo(struct counting *counting);
-// Zeroes the totals of the wishes in `resets`.
+// Zeroes the totals of the events in `resets`.
 void counting_reset(struct counting *counting, const struct wanted *resets);
 
 // Each of these makes slots stale, as a swap does.

@@ -7,18 +7,18 @@
 #include "counting/silence.h"
 #include "engine/errors.h"
 
-// What can ail a slot, beside a negative error.
+// What can be wrong with a slot, beside a negative errno value.
 enum { WELL, STARVING, BARRED, REFUSING };
 enum { UNITS_SHOWN = 4 };
 
-static int ailment_of(const struct counting *counting, const struct slot *slot)
+static int fault_of(const struct counting *counting, const struct slot *slot)
 {
     if (slot->error)
         return slot->error;
     for (size_t i = 0; i < slot->open_count; i++)
         if (meter_entry_starves(slot->meter, i))
             return STARVING;
-    if (slot->pmu->kind != PMU_SHARED)
+    if (slot->pmu->kind != PMU_UNCORE)
         return WELL;
     bool settled = !slot->stale && !counting->wanted.pause.seconds;
     for (size_t i = slot->open_count; i < slot->tally_count; i++) {
@@ -45,7 +45,7 @@ static bool has_no_slot(const struct counting *counting, struct event *event)
 bool health_degraded(const struct counting *counting)
 {
     for (size_t i = 0; i < counting->slot_count; i++)
-        if (ailment_of(counting, counting->slots[i]) != WELL)
+        if (fault_of(counting, counting->slots[i]) != WELL)
             return true;
     for (size_t i = 0; i < counting->wanted.count; i++)
         if (has_no_slot(counting, counting->wanted.events[i].event) ||
@@ -54,36 +54,36 @@ bool health_degraded(const struct counting *counting)
     return counting->stale_count > 0;
 }
 
-static void describe_ailment(int ailment, struct text *out)
+static void describe_fault(int fault, struct text *out)
 {
-    if (ailment == BARRED) {
+    if (fault == BARRED) {
         text_add(out, " nothing is counted, so totals that need it have no value: its reader CPU "
                       "lies outside papi.conf's cpus; add that CPU, or disable its events");
-    } else if (ailment == REFUSING) {
+    } else if (fault == REFUSING) {
         text_add(out, " the kernel refuses an event, so totals that need it have no value; name "
                       "the units that have it one by one");
     } else {
-        text_add(out, ailment == STARVING ? " some events get no turn: "
-                                          : " counting has failed and is being retried: ");
-        explain_error(ailment == STARVING ? -ENOSPC : ailment, out);
+        text_add(out, fault == STARVING ? " some events are starved of counters: "
+                                        : " counting has failed and is being retried: ");
+        explain_error(fault == STARVING ? -ENOSPC : fault, out);
     }
 }
 
-// Names the slots from `first` on that have its ailment, and marks them as well in `ailments`.
-static void name_fellows(const struct counting *counting, int *ailments, size_t first,
-                         struct text *out)
+// Names the slots from `first` on that have its fault, and marks them as well in `faults`.
+static void name_slots_with_fault(const struct counting *counting, int *faults, size_t first,
+                                  struct text *out)
 {
     struct cpuset cpus = {0};
     struct text units = {0};
     size_t unit_count = 0;
-    int ailment = ailments[first];
+    int fault = faults[first];
 
     for (size_t i = first; i < counting->slot_count; i++) {
         const struct slot *slot = counting->slots[i];
 
-        if (ailments[i] != ailment)
+        if (faults[i] != fault)
             continue;
-        ailments[i] = WELL;
+        faults[i] = WELL;
         if (pmu_is_core_or_software(slot->pmu)) {
             cpuset_add(&cpus, slot->cpu);
         } else if (++unit_count <= UNITS_SHOWN) {
@@ -102,20 +102,20 @@ static void name_fellows(const struct counting *counting, int *ailments, size_t 
 
 static void report_slots(const struct counting *counting, const char *separator, struct text *out)
 {
-    int *ailments = alloc_zeroed(counting->slot_count, sizeof *ailments);
+    int *faults = alloc_zeroed(counting->slot_count, sizeof *faults);
 
     for (size_t i = 0; i < counting->slot_count; i++)
-        ailments[i] = ailment_of(counting, counting->slots[i]);
+        faults[i] = fault_of(counting, counting->slots[i]);
     for (size_t i = 0; i < counting->slot_count; i++) {
-        int ailment = ailments[i];
+        int fault = faults[i];
 
-        if (ailment == WELL)
+        if (fault == WELL)
             continue;
         text_separate(out, separator);
-        name_fellows(counting, ailments, i, out);
-        describe_ailment(ailment, out);
+        name_slots_with_fault(counting, faults, i, out);
+        describe_fault(fault, out);
     }
-    free(ailments);
+    free(faults);
 }
 
 void health_report(const struct counting *counting, const char *separator, struct text *out)

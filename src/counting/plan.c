@@ -6,7 +6,7 @@
 static const struct definition *
 definition_for(struct probe *probe, const struct selected_event *selected, const struct site *site)
 {
-    if (site->pmu->kind != PMU_SHARED && !cpuset_has(&selected->cpus, site->cpu))
+    if (site->pmu->kind != PMU_UNCORE && !cpuset_has(&selected->cpus, site->cpu))
         return NULL;
     const struct definition *definition = probe_definition(probe, selected->event, site->pmu);
     if (!definition && site->pmu->kind == PMU_CORE)
@@ -69,7 +69,7 @@ void plan_make(struct plan *plan, const struct wanted *wanted, struct probe *pro
         if (definition) {
             plan->events[request->count] = selected->event;
             plan->entries[request->count++] = (struct entry){definition, selected->bundle};
-        } else if (pmu->kind == PMU_SHARED && is_defined_on(probe, selected->event, pmu)) {
+        } else if (pmu->kind == PMU_UNCORE && is_defined_on(probe, selected->event, pmu)) {
             plan->lacking[plan->lacking_count++] = selected->event;
         }
     }

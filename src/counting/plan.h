@@ -10,7 +10,7 @@ struct plan {
     struct event *events[SELECTED_MAX]; // one for each entry of the request
     struct entry entries[SELECTED_MAX];
 
-    // Events that a shared unit should count and cannot: it refuses them, or its reader CPU is not
+    // Events that an uncore PMU should count and cannot: it refuses them, or its reader CPU is not
     // allowed. Their totals would lack that unit.
     struct event *lacking[SELECTED_MAX];
     size_t lacking_count;

@@ -45,8 +45,8 @@ void reading_for_slot(struct counting *counting, struct slot *slot)
         repair_note_failure(counting, slot, error);
         return;
     }
-    if (slot->meter->rotation.groups)
-        repair_note_turns(counting, slot);
+    if (slot->meter->multiplexing.groups)
+        repair_note_starvation(counting, slot);
     if (slot->backoff)
         log_recovery(slot);
     slot->backoff = 0;

@@ -77,7 +77,7 @@ static bool can_shrink(const struct slot *slot, const struct group *group)
            (!slot->group_limit || group->hardware <= slot->group_limit);
 }
 
-void repair_note_turns(struct counting *counting, struct slot *slot)
+void repair_note_starvation(struct counting *counting, struct slot *slot)
 {
     struct meter *meter = slot->meter;
 
@@ -119,8 +119,8 @@ static void renew(struct counting *counting, struct slot *slot, uint64_t deadlin
         repair_note_failure(counting, slot, error);
 }
 
-// Packing finds what fits beside users pinned to the CPU. One pinned to a task yields to its trials
-// but not to rotation, so a group that passes a trial and starves all the same is cut down blindly.
+// Our CPU-pinned trial outranks another tool's task-pinned events, but our multiplexed groups do
+// not. So if a group passes the trial and never runs, try one counter fewer.
 static void limit_groups(struct slot *slot)
 {
     const struct meter *meter = slot->meter;

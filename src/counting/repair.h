@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Coping with slots that fail or that others crowd. A read only marks its slot; the repairs are
-// made between requests.
+// Recovers slots that fail, or whose counters another program has taken. A read only marks its
+// slot; the repairs are made between requests.
 #pragma once
 
 #include "counting/counting.h"
@@ -11,7 +11,7 @@ void repair_note_failure(struct counting *counting, struct slot *slot, int error
 void repair_note_absence(struct counting *counting, struct slot *slot);
 // After a good read: decides whether groups that lost time are starving now, and if one has begun
 // to, has the slot regrouped.
-void repair_note_turns(struct counting *counting, struct slot *slot);
+void repair_note_starvation(struct counting *counting, struct slot *slot);
 // Sets the timers that a slot needs after it was opened, or could not be.
 void repair_schedule(struct counting *counting, struct slot *slot);
 

@@ -5,9 +5,9 @@
 
 #include "base/alloc.h"
 
-static const int ceaseless_presets[] = {PRESET_TOT_INS, PRESET_TOT_CYC, PRESET_REF_CYC};
+static const int always_rising_presets[] = {PRESET_TOT_INS, PRESET_TOT_CYC, PRESET_REF_CYC};
 
-static bool is_generic_ceaseless(const struct encoding *encoding)
+static bool is_generic_and_always_rises(const struct encoding *encoding)
 {
     uint32_t config = (uint32_t)encoding->config; // the rest names a hybrid processor's PMU
 
@@ -30,7 +30,7 @@ static bool is_code_of(const struct event *preset, const struct encoding *encodi
 }
 
 // Whether it moves whenever the CPU does anything, as it must to answer a read.
-static bool is_ceaseless(const struct counting *counting, const struct event *event)
+static bool always_rises(const struct counting *counting, const struct event *event)
 {
     const struct definition *definition = event->supports[0].definition;
     const struct encoding *encoding = &definition->natives[0].encoding;
@@ -40,14 +40,14 @@ static bool is_ceaseless(const struct counting *counting, const struct event *ev
         (scope->levels ? !(scope->levels & LEVEL_KERNEL)
                        : counting->wanted.settings.domain == DOMAIN_USER))
         return false;
-    for (size_t i = 0; i < COUNT_OF(ceaseless_presets); i++) {
-        struct event *preset = counting->catalog.events[ceaseless_presets[i]];
+    for (size_t i = 0; i < COUNT_OF(always_rising_presets); i++) {
+        struct event *preset = counting->catalog.events[always_rising_presets[i]];
 
         probe_define(&counting->probe, preset);
         if (is_code_of(preset, encoding))
             return true;
     }
-    return is_generic_ceaseless(encoding);
+    return is_generic_and_always_rises(encoding);
 }
 
 // Whether it has had that much time in each slot that counts it, on average.
@@ -71,7 +71,7 @@ static bool is_silent(const struct event *event)
 
 bool silence_is_wrong(const struct counting *counting, struct event *event)
 {
-    return is_silent(event) && is_ceaseless(counting, event) && has_had(counting, event, SECOND);
+    return is_silent(event) && always_rises(counting, event) && has_had(counting, event, SECOND);
 }
 
 bool silence_is_long(const struct counting *counting, struct event *event)

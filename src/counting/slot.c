@@ -104,10 +104,10 @@ bool slot_fills(const struct slot *slot, const struct request *request, bool mul
     if (!slot->meter)
         return !request->count && !slot->error;
     return !slot->outdated && request_alike(&slot->meter->request, request) &&
-           (multiplex || !slot->meter->rotation.groups);
+           (multiplex || !slot->meter->multiplexing.groups);
 }
 
-static bool is_banked(const struct slot *slot, const struct tally *tally)
+static bool is_accumulated(const struct slot *slot, const struct tally *tally)
 {
     return tally->wanted || !slot->undoing;
 }
@@ -120,7 +120,7 @@ static bool counted_any(const struct sample *sample, const struct formula *formu
     return false;
 }
 
-void slot_bank(struct slot *slot)
+void slot_accumulate(struct slot *slot)
 {
     struct sample sample;
 
@@ -132,7 +132,7 @@ void slot_bank(struct slot *slot)
         const struct formula *formula = &slot->meter->request.entries[i].definition->formula;
         struct event_times *times = &slot->tallies[i].event->times;
 
-        if (!is_banked(slot, &slot->tallies[i]))
+        if (!is_accumulated(slot, &slot->tallies[i]))
             continue;
         meter_sample(slot->meter, i, &sample);
         tally_add(&slot->tallies[i], formula, &sample);
@@ -148,7 +148,7 @@ static void note_lost_time(struct slot *slot, uint64_t now)
     for (size_t i = 0; now > slot->read_at && i < slot->tally_count; i++) {
         const struct tally *tally = &slot->tallies[i];
 
-        if (slot->meter ? slot_feeds(slot, tally) && is_banked(slot, tally) : tally->wanted)
+        if (slot->meter ? slot_feeds(slot, tally) && is_accumulated(slot, tally) : tally->wanted)
             tally->event->times.time_enabled += now - slot->read_at;
     }
     slot->read_at = now;
@@ -179,7 +179,7 @@ int slot_read(struct slot *slot, uint64_t now)
     slot->has_readings = false;
     if (error && error != -ENODEV)
         return error;
-    slot_bank(slot);
+    slot_accumulate(slot);
     if (slot->meter->request.site.unwatched && check_frozen(slot, now))
         error = -ENODEV;
     slot->read_at = now;
@@ -225,7 +225,7 @@ static void install(struct slot *slot, struct meter *meter, const struct plan *p
         struct tally *found = slot_find(slot, plan->events[i]), tally = *found;
 
         assert(tally.wanted && found >= &slot->tallies[i]);
-        tally.has_run |= !meter->groups[meter->placements[i].group].rotates;
+        tally.has_run |= !meter->groups[meter->placements[i].group].is_multiplexed;
         *found = slot->tallies[i];
         slot->tallies[i] = tally;
     }
@@ -246,7 +246,7 @@ int slot_open(struct slot *slot, const struct plan *plan, const struct policy *p
     int error = 0;
 
     if (fresh) {
-        slot_bank(slot);
+        slot_accumulate(slot);
         close_meter(slot);
     } else {
         retire(slot);

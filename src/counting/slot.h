@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A slot is one PMU at one CPU: its open meter, its tallies, its health and its retry.
+// A slot is one PMU at one CPU: the counters that are open there (its meter), each event's running
+// total (its tallies), and its last error and next retry.
 #pragma once
 
 #include "base/clock.h"
@@ -22,7 +23,7 @@ struct slot {
     const struct slot_observer *observer;
     const struct pmu *pmu;
     int cpu;
-    int socket;        // of a shared unit; -1 for any other
+    int socket;        // of an uncore PMU; -1 for any other
     struct slot *next; // at the same CPU
 
     struct meter *meter;       // NULL if nothing is open
@@ -42,11 +43,11 @@ struct slot {
 
     int error;          // while set, it has no values and is not read
     bool was_away;      // whether the error is only that its CPU has been offline
-    uint64_t retry_at;  // when to mend a failure or regroup; NEVER if there is no need
+    uint64_t retry_at;  // when to reopen it after a failure, or regroup; NEVER if there is no need
     uint64_t backoff;   // 0 once a fetch has read it well
     size_t group_limit; // lowered when a group starves although it fits; 0 for none
 
-    // While others keep it from counting as it would alone: when to see if they still do.
+    // While another program holds counters that it needs: when to check whether that still is so.
     uint64_t review_at, review_delay;
 };
 
@@ -73,12 +74,12 @@ bool slot_fills(const struct slot *slot, const struct request *request, bool mul
 // open.
 int slot_open(struct slot *slot, const struct plan *plan, const struct policy *policy,
               struct packing_cache *cache);
-// Banks what can be banked, closes everything and forgets any failure.
+// Reads it a last time if it can, closes everything and forgets any failure.
 void slot_clear(struct slot *slot);
 
 // Reads the meter into the tallies. `now` is from before the call. Returns the engine's error.
 int slot_read(struct slot *slot, uint64_t now);
 // The part of a read that follows the engine's: adds the meter's latest readings to the tallies.
-void slot_bank(struct slot *slot);
+void slot_accumulate(struct slot *slot);
 // Accounts for the time up to now in which a failed slot had nothing open.
 void slot_note_outage(struct slot *slot, uint64_t now);

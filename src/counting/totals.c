@@ -15,7 +15,7 @@ static bool is_yet_to_open(const struct slot *slot, const struct tally *tally)
     return slot->stale && (slot->outdated || !slot_feeds(slot, tally));
 }
 
-// A CPU that fails is left out of a total, which papi.event.cpus shows. A shared unit cannot be:
+// A CPU that fails is left out of a total, which papi.event.cpus shows. An uncore PMU cannot be:
 // nothing would tell a socket's part of the traffic from the whole.
 static void add(struct sum *sum, const struct slot *slot, struct event *event)
 {
@@ -26,7 +26,7 @@ static void add(struct sum *sum, const struct slot *slot, struct event *event)
     sum->value += tally->total;
     if (tally->has_run && slot_counts(slot, tally))
         sum->any = true;
-    else if (tally->wanted && (slot->pmu->kind == PMU_SHARED || is_yet_to_open(slot, tally)))
+    else if (tally->wanted && (slot->pmu->kind == PMU_UNCORE || is_yet_to_open(slot, tally)))
         sum->incomplete = true;
 }
 
@@ -39,7 +39,7 @@ bool totals_count(const struct counting *counting, struct event *event, struct p
         return false;
     if (place.cpu >= 0) {
         for (const struct slot *slot = counting->by_cpu[place.cpu]; slot; slot = slot->next)
-            if (slot->pmu->kind != PMU_SHARED)
+            if (slot->pmu->kind != PMU_UNCORE)
                 add(&sum, slot, event);
     } else {
         for (size_t i = 0; i < counting->slot_count; i++)

@@ -7,7 +7,7 @@
 // Returns false where there is no value.
 bool totals_count(const struct counting *counting, struct event *event, struct place place,
                   uint64_t *value);
-// The CPUs on which it is counting. For a shared unit, that is its reader.
+// The CPUs on which it is counting. For an uncore PMU, that is its reader.
 void totals_cpus(const struct counting *counting, struct event *event, struct cpuset *cpus);
 // NULL if no engine counts the event.
 const char *totals_engines(const struct counting *counting, struct event *event);

@@ -27,7 +27,11 @@ void explain_error(int error, struct text *out)
         text_add(out, "the kernel is slow to open counters, and has not been asked about all of "
                       "these yet; try again in a few seconds");
     else if (error == -EBUSY)
-        text_add(out, "another user has the PMU to itself; stop it, or wait until it is done");
+        text_add(out,
+                 "another user has the PMU to itself; stop it, or wait until it is done. If that "
+                 "is a KVM "
+                 "guest with a mediated PMU, counting inside guests conflicts with it: store 0 in "
+                 "papi.control.guests, and disable events with :G");
     else if (error == -EMFILE || error == -ENFILE)
         text_add(out, "the agent is out of descriptors; raise LimitNOFILE for pmcd");
     else if (error == -E2BIG)

@@ -99,8 +99,8 @@ struct meter *meter_create(const struct request *request, const uint16_t *layout
         group->first = meter->counter_count;
         fill_group(meter, layout, i);
         assert(group->size > 0);
-        group->rotates = layout && group->hardware;
-        meter->rotation.groups += group->rotates;
+        group->is_multiplexed = layout && group->hardware;
+        meter->multiplexing.groups += group->is_multiplexed;
     }
     return meter;
 }
@@ -138,7 +138,7 @@ static void keep_while_held(struct meter *meter, const struct meter *old, size_t
     kept->closes_at = closes_at;
 }
 
-struct meter *meter_create_anchored(const struct request *request, const struct meter *old)
+struct meter *meter_create_with_dummy(const struct request *request, const struct meter *old)
 {
     struct meter *meter = allocate(request, NULL, old ? old->counter_count : 1);
     bool may_keep = old && site_equal(&old->request.site, &request->site);
@@ -179,7 +179,7 @@ static uint64_t untaken(uint64_t reading, uint64_t taken)
 
 // Some drivers step back by the whole range of the energy register whenever that wraps. The range
 // is a power of two, and in a short step it is the next above the distance. A longer step is lost.
-static void mend_energy(struct counter *counter, struct group *group)
+static void correct_energy_wrap(struct counter *counter, struct group *group)
 {
     uint64_t back = untaken(counter->taken, counter->reading), range = LEAST_ENERGY_WRAP;
 
@@ -199,14 +199,14 @@ static void advance_group(struct meter *meter, struct group *group)
     group->step = (struct times){untaken(group->reading.enabled, group->taken.enabled),
                                  untaken(group->reading.running, group->taken.running)};
     group->taken = group->reading;
-    if (group->rotates)
-        group->scale = estimate_advance(&group->estimate, group->step, meter->rotation);
+    if (group->is_multiplexed)
+        group->scale = estimate_advance(&group->estimate, group->step, meter->multiplexing);
     for (size_t i = group->first; i < group->first + group->size; i++) {
         struct counter *counter = &meter->counters[i];
 
         counter->step = untaken(counter->reading, counter->taken);
         if (meter->request.site.pmu->energy)
-            mend_energy(counter, group);
+            correct_energy_wrap(counter, group);
         counter->taken = counter->reading;
     }
 }
@@ -230,7 +230,8 @@ void meter_sample(const struct meter *meter, size_t entry, struct sample *sample
 
 bool meter_entry_starves(const struct meter *meter, size_t entry)
 {
-    return meter->rotation.groups && meter->groups[meter->placements[entry].group].estimate.starved;
+    return meter->multiplexing.groups &&
+           meter->groups[meter->placements[entry].group].estimate.starved;
 }
 
 void blocked_group_set(struct blocked_group *blocked, const struct counter *counters, size_t size)

@@ -16,10 +16,10 @@ struct counter {
 };
 
 struct group {
-    size_t first, size; // its counters; the first leads, and is hardware if any is
-    size_t hardware;    // how many of them are
-    bool divisible;     // whether it holds more than one bundle or lone definition
-    bool rotates;       // whether it takes turns on the PMU; otherwise it is always on it
+    size_t first, size;                // its counters; the first leads, and is hardware if any is
+    size_t hardware;                   // how many of them are
+    bool divisible;                    // whether it holds more than one bundle or lone definition
+    bool is_multiplexed;               // otherwise it is always on the PMU
     struct times reading, taken, step; // as for a counter
     struct estimate estimate;
     struct times scale; // for the last step
@@ -46,18 +46,19 @@ struct meter {
     struct group *groups;
     size_t counter_count, group_count;
     bool has_dummy_leader; // whether the first counter is a dummy that only leads the others
-    struct rotation rotation;
+    struct multiplexing multiplexing;
     struct blocked_group blocked; // why its groups are smaller than they could be
 
     // By clock_now. Until then BPF may hold the counters, so that closing does not end them.
     uint64_t held_until;
-    struct native *unwanted; // of the counters that stay in an anchored group for that reason
+    struct native *unwanted; // of the disabled counters that stay open for that reason
 
     struct {
         int handle;
-        uint64_t started;       // by clock_now
-        struct counter witness; // open on an unwatched site: its time stops if the CPU goes offline
-    } event_set;                // the PAPI engine's
+        uint64_t started; // by clock_now
+        struct counter
+            time_probe; // open on an unwatched site: its time stops if the CPU goes offline
+    } event_set;        // the PAPI engine's
 };
 
 // What one entry's natives did in the last step.
@@ -74,9 +75,9 @@ extern const struct native meter_dummy;
 // without a layout. Entries of one group share the natives that they have in common.
 struct meter *meter_create(const struct request *request, const uint16_t *layout);
 // The same for kernel events alone, as one group behind a dummy. A group cannot lose its leader,
-// so this lets any of the events leave. `old` is anchored too, or NULL: those of its counters that
-// can stay on come first, in its order and with its descriptors.
-struct meter *meter_create_anchored(const struct request *request, const struct meter *old);
+// so this lets any of the events leave. `old` has a dummy too, or is NULL: those of its counters
+// that can stay on come first, in its order and with its descriptors.
+struct meter *meter_create_with_dummy(const struct request *request, const struct meter *old);
 void meter_destroy(struct meter *meter);
 bool meter_is_held(const struct meter *meter);
 // When the counters that no event needs can all be closed; NEVER if there are none.

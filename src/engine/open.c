@@ -64,7 +64,7 @@ int engine_fits(const struct request *request, struct packing_cache *cache)
 }
 
 // Keeps the smallest set of counters that others have left no room for.
-static void note_squeeze(struct packing_cache *cache, const struct meter *meter)
+static void note_blocked_group(struct packing_cache *cache, const struct meter *meter)
 {
     if (!cache->blocked.size || meter->counter_count < cache->blocked.size)
         blocked_group_set(&cache->blocked, meter->counters, meter->counter_count);
@@ -75,7 +75,7 @@ static int open_as_one(const struct engine *engine, const struct request *reques
                        const struct policy *policy, struct meter **opened)
 {
     struct meter *meter = engine->hand_over && !request_has_hardware(request)
-                              ? meter_create_anchored(request, NULL)
+                              ? meter_create_with_dummy(request, NULL)
                               : meter_create(request, NULL);
     bool too_large = policy->group_limit && meter->groups[0].hardware > policy->group_limit;
 
@@ -98,7 +98,7 @@ static int try_candidate(const struct request *request, const struct inquiry *in
                     : trial_pinned(&request->site, meter->counters, meter->counter_count);
 
     if (error == -ENOSPC)
-        note_squeeze(inquiry->cache, meter);
+        note_blocked_group(inquiry->cache, meter);
     meter_destroy(meter);
     return error && !syscall_refused(error) ? error : !error;
 }
@@ -161,12 +161,12 @@ static bool layout_suits(const struct request *request, const struct packing_cac
 static void mark_held_off(struct meter *meter, uint64_t deadline)
 {
     for (struct group *group = meter->groups; group < meter->groups + meter->group_count; group++)
-        group->estimate.starved = group->rotates && !group->divisible && clock_now() < deadline &&
-                                  trial_is_held_off(meter, group);
+        group->estimate.starved = group->is_multiplexed && !group->divisible &&
+                                  clock_now() < deadline && trial_is_held_off(meter, group);
 }
 
-static struct meter *create_rotating(const struct request *request, struct packing_cache *cache,
-                                     uint64_t deadline)
+static struct meter *create_multiplexed(const struct request *request, struct packing_cache *cache,
+                                        uint64_t deadline)
 {
     struct meter *meter = meter_create(request, cache->layout);
 
@@ -174,14 +174,14 @@ static struct meter *create_rotating(const struct request *request, struct packi
     if (!largest_group(meter)->divisible || cache->blocked.size)
         mark_held_off(meter, deadline);
     blocked_group_set(&meter->blocked, cache->blocked.counters, cache->blocked.size);
-    // A lone piece that fits an idle PMU rotates only because it could not be pinned.
+    // A lone piece that fits an idle PMU is_multiplexed only because it could not be pinned.
     if (!meter->blocked.size && cache->fits && !cache->group_limit)
         blocked_group_set(&meter->blocked, meter->counters, meter->counter_count);
-    meter->rotation.crowded = meter->blocked.size || cache->group_limit;
+    meter->multiplexing.crowded = meter->blocked.size || cache->group_limit;
     return meter;
 }
 
-// Goes on with the memo's meter, which stays there if the deadline passes.
+// Goes on with the cache's half-opened meter, which stays there if the deadline passes.
 static int open_partial(const struct policy *policy, struct packing_cache *cache,
                         struct meter **opened)
 {
@@ -197,8 +197,8 @@ static int open_partial(const struct policy *policy, struct packing_cache *cache
     return error;
 }
 
-static int open_rotating(const struct request *request, const struct policy *policy,
-                         struct packing_cache *cache, struct meter **opened)
+static int open_multiplexed(const struct request *request, const struct policy *policy,
+                            struct packing_cache *cache, struct meter **opened)
 {
     assert(request_alike(&cache->request, request));
     bool elsewhere = cache->request.site.cpu != request->site.cpu;
@@ -214,7 +214,7 @@ static int open_rotating(const struct request *request, const struct policy *pol
     if (error)
         return error;
     if (!cache->partial)
-        cache->partial = create_rotating(request, cache, policy->deadline);
+        cache->partial = create_multiplexed(request, cache, policy->deadline);
     return open_partial(policy, cache, opened);
 }
 
@@ -235,7 +235,7 @@ struct meter *engine_take_over(struct meter *old, const struct request *request,
     // With other settings no counter can stay on, and held ones cannot leave.
     if (meter_is_held(old) && !site_equal(&old->request.site, &request->site))
         return NULL;
-    struct meter *fresh = meter_create_anchored(request, old);
+    struct meter *fresh = meter_create_with_dummy(request, old);
     fresh->engine = old->engine;
     if (fresh->engine->hand_over(old, fresh) == 0)
         return fresh;
@@ -260,5 +260,5 @@ int engine_open(const struct request *request, const struct policy *policy,
         error = open_as_one(&perf_engine, request, policy, opened);
     if (!syscall_refused(error) || !policy->multiplex)
         return error;
-    return open_rotating(request, policy, cache, opened);
+    return open_multiplexed(request, policy, cache, opened);
 }

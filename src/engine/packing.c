@@ -5,8 +5,8 @@
 
 #include "base/alloc.h"
 
-// A group that has turned this many single events down is taken to be full. Without such a limit
-// the trials would grow with the square of the selection.
+// A group that has had no room for this many single events is taken to be full. Without such a
+// limit the number of trials would grow with the square of the selection.
 enum { REFUSALS_MAX = 4, UNPLACED = UINT16_MAX };
 
 struct packing {
@@ -19,7 +19,7 @@ struct packing {
     void *context;
 };
 
-// What is placed in one go is called a piece: an entry, with the rest of its bundle.
+// The unit of packing is a "piece": one entry, together with the rest of its bundle.
 static bool in_piece(const struct request *request, size_t piece, size_t entry)
 {
     unsigned bundle = request->entries[piece].bundle;
@@ -38,7 +38,8 @@ static size_t size_of_piece(const struct request *request, size_t piece)
     return size;
 }
 
-// Makes the trial the group's members and the piece. Returns how many natives the piece adds.
+// Fills the trial request with the group's members and the piece. Returns how many natives the
+// piece adds to the group.
 static size_t gather(struct packing *packing, size_t group, size_t piece)
 {
     const struct request *request = packing->request;
@@ -61,7 +62,7 @@ static size_t gather(struct packing *packing, size_t group, size_t piece)
     return added;
 }
 
-// Offers the piece to a group, if it would add just that many natives.
+// Tries the piece in a group, but only if it would add exactly that many natives to it.
 static int offer(struct packing *packing, size_t group, size_t piece, size_t added)
 {
     if (gather(packing, group, piece) != added)

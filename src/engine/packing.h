@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Sorts a request's entries into groups that each fit the counters. A pure function: the caller
-// says what fits.
+// Divides a request's entries into perf groups that each fit the PMU's counters.
+//
+// It is first-fit-decreasing bin packing, except that sizes are not known: which events can run
+// together depends on the PMU's constraints. So it asks the caller, who asks the kernel.
 #pragma once
 
 #include "engine/request.h"

@@ -18,7 +18,8 @@
 #include "engine/syscall.h"
 #include "presets/libpapi.h"
 
-// CPUs on which a set had to be abandoned. They get no other, which bounds what is lost.
+// The CPUs on which an event set could not be destroyed, and so has leaked. They get no further
+// set, which bounds the leak.
 static struct cpuset abandoned;
 
 static int papi_domain(enum domain domain)
@@ -138,7 +139,8 @@ static int foresee_descriptors(struct meter *meter)
     return error;
 }
 
-// Another thread may have opened something meanwhile. That is no event, or else out of order.
+// Another thread may have taken one of the expected descriptors. Then that descriptor is not a perf
+// event, or its id is out of order.
 static bool descriptors_as_foreseen(const struct meter *meter)
 {
     uint64_t last = 0;
@@ -153,8 +155,8 @@ static bool descriptors_as_foreseen(const struct meter *meter)
     return true;
 }
 
-// PAPI_stop insists on a good read first. Puts a healthy group of the same size in the leader's
-// place, to be read instead.
+// PAPI_stop reads the set first, and fails if its CPU has been offline. So the leader's descriptor
+// is replaced by that of a working group of the same size.
 static int stop_with_stand_in(struct meter *meter)
 {
     struct site own_process = {.pmu = meter->request.site.pmu, .cpu = -1, .domain = DOMAIN_USER};
@@ -177,7 +179,7 @@ static void papi_close(struct meter *meter)
 {
     int cpu = meter->request.site.cpu;
 
-    syscall_close_group(&meter->event_set.witness, 1);
+    syscall_close_group(&meter->event_set.time_probe, 1);
     if (PAPI_stop(meter->event_set.handle, NULL) == PAPI_OK ||
         stop_with_stand_in(meter) == PAPI_OK) {
         destroy(meter);
@@ -207,12 +209,12 @@ static int open_event_set(struct meter *meter)
     return error;
 }
 
-static int open_witness(struct meter *meter)
+static int open_time_probe(struct meter *meter)
 {
-    struct counter *witness = &meter->event_set.witness;
-    int error = syscall_open_group(&meter->request.site, witness, 1, ROLE_LEADER);
+    struct counter *time_probe = &meter->event_set.time_probe;
+    int error = syscall_open_group(&meter->request.site, time_probe, 1, ROLE_LEADER);
 
-    return error ? error : syscall_start(witness->fd);
+    return error ? error : syscall_start(time_probe->fd);
 }
 
 static int papi_open(struct meter *meter, __attribute__((unused)) uint64_t deadline)
@@ -221,31 +223,31 @@ static int papi_open(struct meter *meter, __attribute__((unused)) uint64_t deadl
 
     if (cpuset_has(&abandoned, site->cpu) || meter->counter_count > GROUP_MAX)
         return -EOPNOTSUPP;
-    meter->event_set.witness = (struct counter){.native = &meter_dummy, .fd = -1};
+    meter->event_set.time_probe = (struct counter){.native = &meter_dummy, .fd = -1};
     int error = open_event_set(meter);
-    if (!error && site->unwatched && (error = open_witness(meter)))
+    if (!error && site->unwatched && (error = open_time_probe(meter)))
         papi_close(meter);
     return error;
 }
 
-// A set is pinned, so it runs for as long as it is open and its CPU stays online. Where that is in
-// doubt, the witness has the time.
+// A set is pinned, so it runs for as long as it is open and its CPU stays online. Without hotplug
+// uevents the CPU may have been offline unnoticed, and then the time probe gives the true time.
 static int store(struct meter *meter, const void *values, bool in_doubt)
 {
-    struct group_values witness = {.enabled = clock_now() - meter->event_set.started};
-    int fd = meter->event_set.witness.fd;
-    int error = in_doubt && fd >= 0 ? syscall_read_group(fd, &witness) : 0;
+    struct group_values time_probe = {.enabled = clock_now() - meter->event_set.started};
+    int fd = meter->event_set.time_probe.fd;
+    int error = in_doubt && fd >= 0 ? syscall_read_group(fd, &time_probe) : 0;
 
     if (error)
         return error;
     for (size_t i = 0; i < meter->counter_count; i++)
         memcpy(&meter->counters[i].reading, (const uint64_t *)values + i, sizeof(uint64_t));
-    meter->groups[0].reading = (struct times){witness.enabled, witness.enabled};
+    meter->groups[0].reading = (struct times){time_probe.enabled, time_probe.enabled};
     return 0;
 }
 
-// Asks the kernel why libpapi could not read. An evicted leader reads as nothing, and that of a
-// dissolved group as a group of one: its size, then its value.
+// Reads the leader directly to find out why libpapi could not. If the group was evicted, the read
+// gives no bytes. If the CPU was offline, it gives a group of one: the size, then the value.
 static int read_after_failure(struct meter *meter, int error)
 {
     uint64_t values[1 + GROUP_MAX];

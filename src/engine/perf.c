@@ -24,7 +24,7 @@ static void store(struct meter *meter, struct group *group, const struct group_v
         meter->counters[group->first + i].reading = values->values[i];
 }
 
-// A shared unit's group that has moved to another CPU, and then lost that too, keeps its size on
+// An uncore PMU's group that has moved to another CPU, and then lost that too, keeps its size on
 // most kernels. Each former member then reads 0.
 static bool has_hollow_member(const struct counter *counters, const struct group_values *values)
 {
@@ -71,7 +71,7 @@ static void perf_close(struct meter *meter)
 
 static bool is_pinned(const struct group *group)
 {
-    return group->hardware && !group->rotates;
+    return group->hardware && !group->is_multiplexed;
 }
 
 static int start_group(struct meter *meter, struct group *group)
@@ -118,13 +118,13 @@ static int perf_open(struct meter *meter, uint64_t deadline)
 static int enlarge(const struct meter *meter, const struct site *site, struct counter *joiners,
                    size_t count, struct group_values *values)
 {
-    int anchor = meter->counters[0].fd;
-    int error = syscall_join_group(site, anchor, joiners, count);
+    int leader = meter->counters[0].fd;
+    int error = syscall_join_group(site, leader, joiners, count);
 
     if (!error && count)
-        error = syscall_admit_members(site, anchor);
+        error = syscall_admit_members(site, leader);
     if (!error)
-        error = syscall_read_group(anchor, values);
+        error = syscall_read_group(leader, values);
     if (!error && values->size != meter->counter_count + count)
         error = -EIO;
     if (error)

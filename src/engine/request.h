@@ -11,7 +11,7 @@ struct site {
     int cpu;
     enum domain domain;
     bool guests;    // whether time inside guests counts, for events that do not say
-    bool unwatched; // whether the CPU can go offline and return without any news of it
+    bool unwatched; // whether there are no uevents to say that the CPU was offline
 };
 
 // Entries with the same bundle number must be on the counters together. 0 is no bundle.

@@ -36,7 +36,8 @@ static int open_counter(const struct site *site, const struct encoding *encoding
         .config = encoding->config,
         .config1 = encoding->config1,
         .config2 = encoding->config2,
-        // Asked for its group, a former member would give its leader's value on some kernels.
+        // Only leaders get PERF_FORMAT_GROUP. On some kernels a member that has it gives its
+        // leader's value after the CPU has been offline.
         .read_format = leads ? PERF_FORMAT_GROUP : 0,
         .disabled = leads,
         .pinned = role == ROLE_PINNED,
@@ -71,19 +72,20 @@ int syscall_join_group(const struct site *site, int leader, struct counter *memb
     return 0;
 }
 
-// Newer kernels reschedule only the PMU of an event that joins, and each clock has one of its own,
-// so a clock would wait for ever. An event of the leader's PMU brings the whole group on.
+// When an event joins a running group, newer kernels reschedule only that event's PMU. cpu-clock
+// and task-clock each have a PMU of their own, and would never start. So a dummy event of the
+// leader's PMU joins for a moment, which reschedules the whole group.
 int syscall_admit_members(const struct site *site, int leader)
 {
     struct {
         uint64_t value, enabled, running;
-    } witness;
-    int fd = open_counter(site, &meter_dummy.encoding, ROLE_WITNESS, leader);
+    } join_probe;
+    int fd = open_counter(site, &meter_dummy.encoding, ROLE_PROBE, leader);
 
     if (fd < 0)
         return fd;
-    bool runs = read(fd, &witness, sizeof witness) == sizeof witness &&
-                (witness.running || !witness.enabled);
+    bool runs = read(fd, &join_probe, sizeof join_probe) == sizeof join_probe &&
+                (join_probe.running || !join_probe.enabled);
     close(fd);
     return runs ? 0 : -EIO;
 }

@@ -9,8 +9,8 @@ enum { GROUP_MAX = 512 };
 // The leader of a group is opened stopped. Members follow their leader.
 enum role {
     ROLE_MEMBER,
-    ROLE_WITNESS,  // a member that tells its own times
-    ROLE_LEADER,   // takes its turn with other groups
+    ROLE_PROBE,    // a member that tells its own times
+    ROLE_LEADER,   // is multiplexed with other groups
     ROLE_PINNED,   // is always on the PMU, or fails to read
     ROLE_TRIAL,    // will never be started
     ROLE_STAND_IN, // a leader that reads as libpapi's do
@@ -27,7 +27,7 @@ int syscall_open_group(const struct site *site, struct counter *counters, size_t
                        enum role leader);
 // Opens counters at the end of a group, which may be running. A failure closes them.
 int syscall_join_group(const struct site *site, int leader, struct counter *members, size_t count);
-// Makes those that have joined a running group of kernel events count, or fails.
+// Starts the members that have joined a running group of kernel events, and checks that they run.
 int syscall_admit_members(const struct site *site, int leader);
 void syscall_close_group(struct counter *counters, size_t size);
 int syscall_start(int leader);

@@ -11,7 +11,7 @@
 
 enum { COUNTERS_MAX = 64 };
 
-// Closes a group that opened, but for a leader that can serve as the reservation.
+// Closes a group after its trial, except for a leader that can be kept as the reservation.
 static void close_trial(struct counter *counters, size_t size, const struct pmu *pmu,
                         struct reservation *reservation)
 {

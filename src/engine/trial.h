@@ -15,7 +15,8 @@ struct reservation {
 void trial_reserve(const struct request *request, struct reservation *reservation);
 void trial_release(struct reservation *reservation);
 
-// These start nothing, so they neither take a counter nor mind who holds one.
+// The next four never start a counter, so they take none from other users and do not depend on
+// them.
 
 // Whether an idle PMU could count the whole request at once. Fails as perf_event_open does.
 int trial_together(const struct request *request);

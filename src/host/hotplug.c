@@ -59,16 +59,16 @@ static bool note(const char *message, struct cpuset *lost)
 
 bool hotplug_read(struct hotplug *hotplug, struct cpuset *lost)
 {
-    for (bool news = false;;) {
+    for (bool is_about_cpus = false;;) {
         char message[128] = "";
 
         if (recv(hotplug->fd, message, sizeof message - 1, 0) >= 0) {
-            news |= note(message, lost);
+            is_about_cpus |= note(message, lost);
         } else if (errno == ENOBUFS) {
             memset(lost, 0xff, sizeof *lost);
-            news = true;
+            is_about_cpus = true;
         } else {
-            return news;
+            return is_about_cpus;
         }
     }
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// News of CPUs that come and go. A counter does not survive its CPU's absence, however short.
+// Listens for the kernel's uevents on CPU hotplug. A perf event stops for good when its CPU goes
+// offline, however briefly.
 #pragma once
 
 #include <stdbool.h>
@@ -8,15 +9,15 @@
 #include "base/cpuset.h"
 
 struct hotplug {
-    int fd;    // readable when there is news; -1 if the kernel gives none
-    int error; // why it gives none
+    int fd;    // readable when there are uevents; -1 if the socket is refused
+    int error; // why it was refused
     int64_t slept;
 };
 
 void hotplug_open(struct hotplug *hotplug);
-// Takes all pending news and adds the CPUs that have been offline, or may have been, to `lost`.
+// Reads all pending uevents, and adds the CPUs that have been offline, or may have been, to `lost`.
 // Returns whether any was about a CPU.
 bool hotplug_read(struct hotplug *hotplug, struct cpuset *lost);
-// Whether the machine was suspended since the last call: that takes CPUs offline without news.
+// Whether the machine was suspended since the last call. That takes CPUs offline without a uevent.
 bool hotplug_resumed(struct hotplug *hotplug);
 void hotplug_close(struct hotplug *hotplug);

@@ -24,7 +24,8 @@ static int read_online(const struct machine *machine, struct cpuset *online)
     return error;
 }
 
-// A reader that has no socket any more is going offline, and another scan will follow.
+// If the kernel shows no socket for the CPU that reads an uncore PMU, that CPU is going offline,
+// and another scan will follow.
 static void locate_readers(struct machine *machine, struct pmu *pmu)
 {
     cpuset_intersect(&pmu->cpus, &machine->possible);
@@ -57,7 +58,7 @@ static void settle_cpus(struct machine *machine, struct pmu *pmu)
 
     if (pmu->kind == PMU_CORE && first >= 0 && pmu->processor.vendor == VENDOR_UNKNOWN)
         processor_identify(&pmu->processor, first);
-    if (pmu->kind != PMU_SHARED)
+    if (pmu->kind != PMU_UNCORE)
         return;
     locate_readers(machine, pmu);
     if (strcmp(pmu->name, "power") == 0 && machine->processor.vendor != VENDOR_INTEL)

@@ -23,7 +23,7 @@ struct machine {
     int core_count;
 
     struct known_topology *topologies; // by CPU
-    int *sockets;                      // by CPU, of each that has read a shared unit; else -1
+    int *sockets;                      // by CPU, for each that has read an uncore PMU; otherwise -1
     unsigned revision;                 // grows when CPUs or PMUs come or go
 };
 
@@ -45,7 +45,7 @@ bool machine_hybrid(const struct machine *machine);
 const struct pmu *machine_core_of(const struct machine *machine, int cpu);
 // An online, allowed CPU on which the PMU is opened; -1 if there is none.
 int machine_sample_cpu(const struct machine *machine, const struct pmu *pmu);
-// Of a CPU among a shared PMU's `cpus`, also if it has gone offline since.
+// The socket of a CPU that reads an uncore PMU, even if it has gone offline since.
 int machine_socket_of_reader(const struct machine *machine, int cpu);
 struct topology machine_topology(struct machine *machine, int cpu);
 // kernel.perf_event_paranoid; INT_MIN on a kernel without perf events.

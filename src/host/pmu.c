@@ -10,7 +10,7 @@
 #include "base/word.h"
 #include "host/topology.h"
 
-// These give a record for each hit of something that has to be set up first.
+// Probe and breakpoint PMUs, whose events must be defined by address before they can be opened.
 static const char *const probes[] = {"tracepoint", "breakpoint", "kprobe", "uprobe"};
 // Core PMUs that have no file "cpus": x86's and POWER's, and s390x's.
 static const char *const plain_cores[] = {"cpu", "cpum_cf"};
@@ -40,7 +40,7 @@ static enum pmu_kind read_kind(struct pmu *pmu)
     if (strcmp(pmu->name, "software") == 0)
         return PMU_SOFTWARE;
     if (read_cpus(pmu, "cpumask", &pmu->cpus) == 0)
-        return PMU_SHARED;
+        return PMU_UNCORE;
     if (read_cpus(pmu, "cpus", &pmu->cpus) == 0 ||
         word_choose(pmu->name, plain_cores, COUNT_OF(plain_cores)) >= 0)
         return PMU_CORE;
@@ -71,7 +71,7 @@ void pmu_reload_cpus(struct pmu *pmu)
 {
     struct cpuset online;
 
-    if (pmu->kind == PMU_SHARED)
+    if (pmu->kind == PMU_UNCORE)
         read_cpus(pmu, "cpumask", &pmu->cpus);
     // On x86 the file lists online CPUs alone, and a CPU keeps its kind while it is away.
     else if (pmu->kind == PMU_CORE && read_cpus(pmu, "cpus", &online) == 0)

@@ -16,14 +16,15 @@ enum pmu_kind {
     PMU_SOFTWARE, // the kernel's own events
     PMU_CORE,     // the counters of one kind of core
     PMU_PERCPU,   // any other that counts for each CPU, such as msr
-    PMU_SHARED,   // units that serve several CPUs, such as memory controllers
+    PMU_UNCORE,   // uncore PMUs, which serve several CPUs, such as memory controllers
 };
 
 struct pmu {
     char name[PMU_NAME_MAX];
     uint32_t type; // for perf_event_open
     enum pmu_kind kind;
-    // Where to open it. For a shared PMU, the one CPU that reads each of its units just now.
+    // The CPUs to open it on. An uncore PMU is opened on one CPU of each socket, its "reader",
+    // which the kernel changes when that CPU goes offline.
     struct cpuset cpus;
     struct processor processor; // of a core PMU's CPUs, once one has been online
 
@@ -37,7 +38,7 @@ struct pmu {
 int pmu_load(struct pmu *pmu, const char *name);
 // Brings `cpus` up to date after CPUs came or went.
 void pmu_reload_cpus(struct pmu *pmu);
-// Whether its events can leave out modes and guests. The others refuse every exclusion.
+// Only these two kinds count for the running task, and can exclude modes and guests.
 bool pmu_is_core_or_software(const struct pmu *pmu);
 // Whether it is `family` itself, or one of family_0, family_1 and so on.
 bool pmu_in_family(const struct pmu *pmu, const char *family);

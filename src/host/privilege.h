@@ -10,8 +10,8 @@
 // Whether the kernel lets the process count, with the capabilities that it has at the call.
 typedef bool privilege_trial(const void *context);
 
-// Turns root into `user` for good, with the one least capability that passes `trial`, or with
-// none if none does. Leaves any other user as it is.
+// Changes from root to `user` for good. It keeps the weakest single capability with which `trial`
+// passes, or none if it passes with none of them. If the process is not root, nothing changes.
 int privilege_drop(const char *user, privilege_trial *trial, const void *context, struct text *why);
 // Raises the soft limit on descriptors to the hard one.
 void privilege_raise_descriptor_limit(void);

@@ -18,7 +18,7 @@ struct libpfm_entry {
 
 struct libpfm_code {
     struct encoding encoding;
-    struct text papi_name; // with table, unit masks and no idle modifier
+    struct text papi_name; // with table and unit masks, and without modifiers that change nothing
     bool uncore;
     bool corrected; // libpfm4 itself, and so libpapi, would encode that spelling wrongly
 };
@@ -31,7 +31,7 @@ size_t libpfm_tables(const char *names[LIBPFM_TABLES_MAX]);
 bool libpfm_is_architectural(const char *name);
 // Visits the events of those tables, each followed by its unit masks if `masks`.
 void libpfm_walk(bool masks, libpfm_visitor *visit, void *context);
-// The same, with the masks, for the tables of shared units. Of several alike, it takes the first.
+// The same, with the masks, for the uncore tables. Of several identical ones, it visits the first.
 void libpfm_walk_uncore(libpfm_visitor *visit, void *context);
 // Fails with -ENOENT, and nothing in `why`, if no table has the event. The caller frees the
 // spelling either way.

@@ -87,7 +87,7 @@ static const struct correction corrections[] = {
     {"glm adl_grt", "cpu_clk_unhalted:core", 0x003c, 0},
 };
 
-// Names in the tables of shared units whose codes are not Intel's. perf's names serve for these.
+// Names in the tables of uncore PMUs whose codes are not Intel's. perf's names serve for these.
 static const char *const disputed[] = {
     "ivbep_unc_*_ring_*_vr1_*",
     "ivbep_unc_ha*::unc_h_bypass_imc*",
@@ -148,20 +148,21 @@ const struct correction *correction_find(const char *table, const char *event,
 int correction_apply(const struct correction *correction, const struct encoding *wrong,
                      struct encoding *encoding, struct text *why)
 {
-    uint64_t added = encoding->config ^ wrong->config, mended = correction->config ^ wrong->config;
+    uint64_t added = encoding->config ^ wrong->config,
+             corrected = correction->config ^ wrong->config;
 
     if (!correction->config)
         return text_fail(why, -EOPNOTSUPP,
                          "libpfm4's code for it is no event of this processor; see pmdapapi "
                          "--list for the others");
-    if (!mended && wrong->config1 == correction->config1)
+    if (!corrected && wrong->config1 == correction->config1)
         return 0;
-    if ((added & (mended | EVENT_AND_MASK)) || encoding->config1 != wrong->config1)
+    if ((added & (corrected | EVENT_AND_MASK)) || encoding->config1 != wrong->config1)
         return text_fail(why, -EINVAL,
                          "libpfm4 misencodes %s, which is config=0x%" PRIx64 ",config1=0x%" PRIx64
                          "; give it alone, or give the code in perf's syntax",
                          correction->name, correction->config, correction->config1);
-    encoding->config ^= mended;
+    encoding->config ^= corrected;
     encoding->config1 = correction->config1;
     return 1;
 }

@@ -11,7 +11,7 @@ struct correction {
     uint64_t config, config1; // the right ones; both 0 if the vendor lists no such event
 };
 
-// Whether libpfm4's full spelling is that of a shared unit's event with a wrong code.
+// Whether libpfm4's full spelling is that of an uncore PMU's event with a wrong code.
 bool correction_disputed(const char *papi_name);
 // The correction for that event of that table, if its unit mask is among those in `spelling`.
 const struct correction *correction_find(const char *table, const char *event,

@@ -132,7 +132,8 @@ static int from_plain_name(const struct machine *machine, const char *name, uint
     struct text cause = {0};
     struct native others[CORES_MAX];
     int count = native_resolve(machine, name, found, &cause);
-    // For a sum over shared units perf's code is preferred, since the name is perf's way to ask.
+    // A name without a table means the sum over an uncore PMU's instances, as in perf, so perf's
+    // code is preferred for it.
     bool settled = count > 0 && !strchr(found[0].name, '/');
     int other_count =
         settled ? -ENOENT : from_sysfs_or_perf(machine, name, perf_until, others, why);

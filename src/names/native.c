@@ -110,7 +110,7 @@ static const char *core_of_table(const struct machine *machine, const char *papi
 static const struct pmu *unit_of_type(const struct machine *machine, uint32_t type)
 {
     for (size_t i = 0; i < machine->pmu_count; i++)
-        if (machine->pmus[i]->type == type && machine->pmus[i]->kind == PMU_SHARED)
+        if (machine->pmus[i]->type == type && machine->pmus[i]->kind == PMU_UNCORE)
             return machine->pmus[i];
     return NULL;
 }

@@ -21,14 +21,15 @@ struct native {
 };
 
 // Returns how many natives `name` stands for: on a hybrid processor, one from each table that has
-// it. Fails with -ENOENT, and nothing in `why`, for an unknown name. It never runs perf; for the
-// names that users give, see search.h.
+// it. Fails with -ENOENT, and nothing in `why`, for an unknown name. It never runs perf; lookup.h
+// is the entry for names that users give.
 int native_resolve(const struct machine *machine, const char *name, struct native found[CORES_MAX],
                    struct text *why);
 // Completes a native whose scope is in its encoding alone, or frees it and says why it is refused.
 int native_finish(struct native *native, const struct machine *machine, struct text *why);
 struct native native_of_kernel(const struct kernel_event *event);
-// Gives a core event the spelling of its raw code, if libpapi can be given all of that.
+// Gives a core event a name for libpapi in the form of a raw code, unless its code does not fit
+// that form.
 void native_spell_raw(struct native *native);
 // Makes the encoding that of one PMU; false if that PMU does not have the event.
 bool native_specialise(struct native *native, const struct machine *machine, const struct pmu *pmu);

@@ -38,7 +38,7 @@ struct draft {
     size_t count;
     struct text label;  // the value of name=
     struct text named;  // the one name among the terms, if any
-    enum origin knower; // of that name
+    enum origin source; // where that name was found
     struct alias alias; // its terms, and what else sysfs says of it
     struct text *why;
 };
@@ -133,9 +133,9 @@ static int take_name(struct draft *draft, const char *name)
                    ? text_fail(draft->why, -EINVAL, "%s and %s are two events; give each its item",
                                text_string(&draft->named), name)
                    : refuse_unknown(draft, name, false);
-    draft->knower = sysfs_alias(draft->pmu, name, &alias) ? FROM_SYSFS : FROM_PERF;
+    draft->source = sysfs_alias(draft->pmu, name, &alias) ? FROM_SYSFS : FROM_PERF;
     draft->alias = alias;
-    if (draft->knower == FROM_PERF)
+    if (draft->source == FROM_PERF)
         error = draft->perf_until
                     ? perf_list_terms(draft->machine, draft->pmu, name, draft->perf_until,
                                       &draft->alias.terms, draft->why)
@@ -242,7 +242,7 @@ static int fill(struct draft *draft, const char *list, struct encoding *encoding
     int error = take_terms(draft, list, TYPED);
 
     if (!error)
-        error = take_terms(draft, text_string(&draft->alias.terms), draft->knower);
+        error = take_terms(draft, text_string(&draft->alias.terms), draft->source);
     if (!error && !draft->count)
         error = text_fail(draft->why, -EINVAL,
                           "no event or code stands between the slashes; see pmdapapi --list");
@@ -350,7 +350,7 @@ static int check_details(const struct draft *draft)
         return text_fail(draft->why, -EINVAL,
                          "it is a level and not a count, and the agent exports only counters; "
                          "read it with perf stat");
-    if (draft->alias.per_package && draft->pmu->kind != PMU_SHARED)
+    if (draft->alias.per_package && draft->pmu->kind != PMU_UNCORE)
         return text_fail(draft->why, -EINVAL,
                          "it belongs to a whole package, but the kernel names no CPU to read it "
                          "on; count it with perf stat");
@@ -371,12 +371,12 @@ static int by_place(const void *first, const void *second)
 static char *standard_form(struct draft *draft)
 {
     const struct text *label =
-        draft->label.length || draft->knower != FROM_PERF ? &draft->label : &draft->named;
+        draft->label.length || draft->source != FROM_PERF ? &draft->label : &draft->named;
     struct text form = {0};
 
     if (label->length)
         text_add(&form, "name=%s,", text_string(label));
-    if (draft->knower == FROM_SYSFS)
+    if (draft->source == FROM_SYSFS)
         text_add(&form, "%s,", text_string(&draft->named));
     assert(draft->terms);
     qsort(draft->terms, draft->count, sizeof *draft->terms, by_place);
@@ -401,7 +401,7 @@ int perf_terms_encode(const struct machine *machine, const struct pmu *pmu, cons
     if (!error && perf_until && draft.label.length && !draft.named.length &&
         may_be_truncated(&draft))
         error = restore_upper_bits(&draft, &native->encoding);
-    if (!error && draft.knower != FROM_SYSFS && pmu->kind != PMU_CORE)
+    if (!error && draft.source != FROM_SYSFS && pmu->kind != PMU_CORE)
         borrow_details(&draft, &native->encoding);
     if (!error)
         error = check_details(&draft);

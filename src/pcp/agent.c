@@ -4,7 +4,7 @@
 #include <poll.h>
 
 #include "base/alloc.h"
-#include "counting/upkeep.h"
+#include "counting/background.h"
 #include "pcp/fetch.h"
 #include "pcp/help.h"
 #include "pcp/labels.h"

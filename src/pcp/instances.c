@@ -111,7 +111,7 @@ static void list_native(struct instances *instances, const struct counting *coun
 
             if (!tally || !tally->wanted)
                 continue;
-            if (slot->pmu->kind != PMU_SHARED) {
+            if (slot->pmu->kind != PMU_UNCORE) {
                 add(instances, INDOM_NATIVE_CPU, event, (struct place){cpu, -1});
                 break;
             }

@@ -36,8 +36,8 @@ static struct row_layout *acquire_layout(const struct slot *slot, size_t group,
     const struct meter *meter = slot->meter;
     struct row_layout wanted = {.events = alloc_zeroed(slot->open_count, sizeof *wanted.events)};
 
-    if (meter->groups[group].rotates)
-        wanted.rotation = meter->rotation;
+    if (meter->groups[group].is_multiplexed)
+        wanted.multiplexing = meter->multiplexing;
     for (size_t entry = 0; entry < slot->open_count; entry++) {
         if (meter->placements[entry].group != group)
             continue;
@@ -163,8 +163,8 @@ void attachment_copy_readings(const struct attachment *attachment, const struct 
 
             meter->counters[i].reading = reading.count;
             if (i == group->first)
-                group->reading = (struct times){reading.enabled,
-                                                group->rotates ? reading.running : reading.enabled};
+                group->reading = (struct times){
+                    reading.enabled, group->is_multiplexed ? reading.running : reading.enabled};
         }
     // libpapi tells no times, so an event set's are the clock's.
     if (meter->engine == &papi_engine)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The text of the checkpoint file. docs/design.md describes its lines.
+// The text of the checkpoint file. docs/microarchitecture.md describes its lines.
 #pragma once
 
 #include "cgroups/describe.h"

@@ -21,7 +21,8 @@ static bool terms_equal(const struct event_terms *a, const struct event_terms *b
 static bool are_alike(const struct row_layout *a, const struct row_layout *b)
 {
     if (a->counter_count != b->counter_count || a->event_count != b->event_count ||
-        a->rotation.groups != b->rotation.groups || a->rotation.crowded != b->rotation.crowded)
+        a->multiplexing.groups != b->multiplexing.groups ||
+        a->multiplexing.crowded != b->multiplexing.crowded)
         return false;
     for (size_t i = 0; i < a->event_count; i++)
         if (!terms_equal(&a->events[i], &b->events[i]))
@@ -35,7 +36,7 @@ static bool has_room_for(const struct layouts *layouts, const struct row_layout 
 
     for (size_t column = FIRST_FREE_COLUMN; column < COLUMNS; column++)
         free_columns += !layouts->column_is_taken[column];
-    return free_columns >= layout->counter_count + (layout->rotation.groups ? 2 : 1);
+    return free_columns >= layout->counter_count + (layout->multiplexing.groups ? 2 : 1);
 }
 
 static uint8_t take_column(struct layouts *layouts)
@@ -54,12 +55,12 @@ static struct row_layout *add(struct layouts *layouts, const struct row_layout *
 {
     struct row_layout *layout = alloc_zeroed(1, sizeof *layout);
 
-    layout->rotation = wanted->rotation;
+    layout->multiplexing = wanted->multiplexing;
     layout->events = alloc_copy(wanted->events, wanted->event_count, sizeof *wanted->events);
     layout->event_count = wanted->event_count;
     layout->counter_count = wanted->counter_count;
     layout->time_column = take_column(layouts);
-    layout->running_column = layout->rotation.groups ? take_column(layouts) : COLUMN_NONE;
+    layout->running_column = layout->multiplexing.groups ? take_column(layouts) : COLUMN_NONE;
     for (size_t i = 0; i < layout->counter_count; i++)
         layout->count_columns[i] = take_column(layouts);
     LIST_INSERT_HEAD(&layouts->list, layout, link);

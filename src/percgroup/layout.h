@@ -16,7 +16,7 @@ struct event_terms {
 };
 
 struct row_layout {
-    struct rotation rotation; // zeroed unless the group is multiplexed
+    struct multiplexing multiplexing; // zeroed unless the group is multiplexed
     struct event_terms *events;
     size_t event_count, counter_count;
 

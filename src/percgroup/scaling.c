@@ -28,10 +28,10 @@ struct scaling_window *scaling_window_create(const struct row_layout *layout, si
 // proportion, with no limit from 30 ms. A fragment of a turn is busier than the time around it.
 static double scale_limit(struct times times, const struct scaling_step *step)
 {
-    double groups = step->rotation.groups;
+    double groups = step->multiplexing.groups;
 
     if (step->starved)
-        return step->rotation.crowded ? 1 : groups;
+        return step->multiplexing.crowded ? 1 : groups;
     if (times.running >= ENOUGH)
         return INFINITY;
     return times.running <= SHORT_TURN ? groups
@@ -67,7 +67,7 @@ static uint64_t estimate(struct estimated *value, uint64_t count, double scale, 
 // In one step a cgroup can have a turn on one CPU, and run for long on another that is starved.
 static uint64_t time_waited(uint64_t before, const struct scaling_step *step)
 {
-    uint64_t explained = step->times.running * step->rotation.groups;
+    uint64_t explained = step->times.running * step->multiplexing.groups;
 
     if (!step->times.running)
         return before + step->times.enabled;

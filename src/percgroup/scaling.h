@@ -30,7 +30,7 @@ struct scaling_window {
 // What the cgroup did since the last step.
 struct scaling_step {
     struct times times;
-    struct rotation rotation;
+    struct multiplexing multiplexing;
     bool starved; // another user kept the counters of a CPU that it ran on; that is not estimated
     bool closes;  // nothing is to be carried over to the next step
     size_t size;

@@ -66,18 +66,18 @@ static bool take_gain(struct run *run, const struct row_layout *layout, struct g
 {
     const uint64_t *columns = run->deltas->columns;
     uint64_t time = columns[layout->time_column];
-    uint64_t running = layout->rotation.groups ? columns[layout->running_column] : time;
+    uint64_t running = layout->multiplexing.groups ? columns[layout->running_column] : time;
     uint64_t any = time | running;
 
     for (size_t i = 0; i < layout->counter_count; i++)
         any |= gain->counts[i] = columns[layout->count_columns[i]];
     gain->times = (struct times){time, running};
     gain->counted = time;
-    if (any && layout->rotation.groups)
+    if (any && layout->multiplexing.groups)
         gain->counted = scaling_advance(
             window_for(run, layout),
             &(struct scaling_step){.times = gain->times,
-                                   .rotation = layout->rotation,
+                                   .multiplexing = layout->multiplexing,
                                    .starved = layout_starved_for(layout, run->deltas),
                                    .size = layout->counter_count,
                                    .counts = gain->counts});
@@ -176,10 +176,11 @@ static void close_windows(struct run *run, const struct counted_event *event)
         uint64_t counts[COLUMNS] = {0};
 
         if (has_event(layout, event))
-            scaling_advance(run->windows[i], &(struct scaling_step){.rotation = layout->rotation,
-                                                                    .closes = true,
-                                                                    .size = layout->counter_count,
-                                                                    .counts = counts});
+            scaling_advance(run->windows[i],
+                            &(struct scaling_step){.multiplexing = layout->multiplexing,
+                                                   .closes = true,
+                                                   .size = layout->counter_count,
+                                                   .counts = counts});
     }
 }
 

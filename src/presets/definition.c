@@ -57,7 +57,7 @@ static struct definition *if_complete(struct definition *definition)
     return definition;
 }
 
-static struct native native_of_code(const struct ingredient *code, const struct pmu *pmu)
+static struct native native_of_code(const struct row_term *code, const struct pmu *pmu)
 {
     struct native native = {
         .name = alloc_string(code->name),
@@ -88,19 +88,19 @@ static void offer_name(struct definition *definition, size_t term, const char *n
     text_free(&ignored);
 }
 
-static struct definition *cook(const struct recipe *recipe, enum source source,
-                               const struct machine *machine, const struct pmu *pmu)
+static struct definition *definition_from_row(const struct recipe *recipe, enum source source,
+                                              const struct machine *machine, const struct pmu *pmu)
 {
     struct definition *definition = create(source, &recipe->formula, pmu);
 
     definition->model = model_of(machine, pmu).name;
     for (size_t term = 0; term < recipe->formula.terms; term++) {
-        const struct ingredient *ingredient = &recipe->ingredients[term];
+        const struct row_term *row_term = &recipe->row_terms[term];
 
-        if (ingredient->config)
-            offer_term(definition, term, native_of_code(ingredient, pmu), machine);
+        if (row_term->config)
+            offer_term(definition, term, native_of_code(row_term, pmu), machine);
         else
-            offer_name(definition, term, ingredient->name, machine);
+            offer_name(definition, term, row_term->name, machine);
     }
     return if_complete(definition);
 }
@@ -113,11 +113,11 @@ struct definition *definition_of_preset(int preset, const struct machine *machin
     struct recipe recipe;
 
     if (libpapi_recipe(&recipe, preset) == 0 && !errata_find(&recipe, uarch, preset))
-        definition = cook(&recipe, SOURCE_PAPI, machine, pmu);
+        definition = definition_from_row(&recipe, SOURCE_PAPI, machine, pmu);
     if (!definition && builtin_recipe(&recipe, uarch, preset))
-        definition = cook(&recipe, SOURCE_BUILTIN, machine, pmu);
+        definition = definition_from_row(&recipe, SOURCE_BUILTIN, machine, pmu);
     if (!definition && generic_recipe(&recipe, uarch, preset))
-        definition = cook(&recipe, SOURCE_GENERIC, machine, pmu);
+        definition = definition_from_row(&recipe, SOURCE_GENERIC, machine, pmu);
     return definition;
 }
 
@@ -130,8 +130,8 @@ struct definition *definition_of_portable(unsigned number, const struct machine 
     if (topdown != (pmu->kind == PMU_CORE) ||
         !(topdown ? topdown_recipe : uncore_recipe)(&recipe, machine, pmu, number))
         return NULL;
-    enum source source = recipe.ingredients[0].config ? SOURCE_BUILTIN : SOURCE_ALIASES;
-    struct definition *definition = cook(&recipe, source, machine, pmu);
+    enum source source = recipe.row_terms[0].config ? SOURCE_BUILTIN : SOURCE_ALIASES;
+    struct definition *definition = definition_from_row(&recipe, source, machine, pmu);
     if (definition)
         definition->bundled = topdown;
     return definition;

@@ -166,7 +166,7 @@ int libpapi_recipe(struct recipe *recipe, int preset)
     *recipe = (struct recipe){0};
     int error = formula_parse(&recipe->formula, info.derived, info.postfix, info.count);
     for (size_t i = 0; !error && i < info.count; i++)
-        snprintf(recipe->ingredients[i].name, INGREDIENT_MAX, "%s", info.name[i]);
+        snprintf(recipe->row_terms[i].name, TERM_NAME_MAX, "%s", info.name[i]);
     return error;
 }
 

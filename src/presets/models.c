@@ -132,7 +132,7 @@ static bool has_generic_driver(const struct pmu *pmu)
 
 struct model model_find(const struct processor *processor, const struct pmu *pmu)
 {
-    static const struct model unknown = {NULL, UNKNOWN_DESIGN};
+    static const struct model unknown = {NULL, UNKNOWN_UARCH};
     const struct known_model *known = look_up(processor);
     size_t zen = (size_t)generation_of(processor);
 

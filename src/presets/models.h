@@ -6,10 +6,10 @@
 
 #include "host/machine.h"
 
-// A set of designs. A design is a kind of core, as far as any table tells them apart.
+// A set of microarchitectures, one bit each. Two share a bit unless some table tells them apart.
 typedef uint64_t uarch_set;
 
-#define UNKNOWN_DESIGN (UINT64_C(1) << 0)
+#define UNKNOWN_UARCH (UINT64_C(1) << 0)
 #define ANY_POWER (UINT64_C(1) << 1)
 
 #define OTHER_INTEL (UINT64_C(1) << 8)
@@ -26,7 +26,8 @@ typedef uint64_t uarch_set;
 #define SKYMONT (UINT64_C(1) << 19)
 #define SIERRA_FOREST (UINT64_C(1) << 20)
 #define CLEARWATER_FOREST (UINT64_C(1) << 21)
-// A Rapids that the kernel does not know. It puts events on counters that cannot count them.
+// Sapphire Rapids or later under a kernel that does not know it. Such a kernel puts events on
+// counters that cannot count them.
 #define BARE_RAPIDS (UINT64_C(1) << 22)
 
 #define BEFORE_ZEN (UINT64_C(1) << 32)
@@ -49,7 +50,7 @@ typedef uint64_t uarch_set;
 #define ANY_INTEL (BEFORE_ZEN - OTHER_INTEL)
 #define ANY_ZEN (OTHER_ARMV8 - ZEN_1)
 #define ANY_ARMV8 (0 - OTHER_ARMV8)
-#define ANY_DESIGN UINT64_MAX
+#define ANY_UARCH UINT64_MAX
 
 struct model {
     const char *name; // NULL unless the very model is known

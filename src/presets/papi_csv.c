@@ -22,7 +22,7 @@ static const char *next_line(const char *line)
 }
 
 // Copies the field at the cursor, without blanks around it. It is empty at the end of the line.
-static const char *take_field(char field[INGREDIENT_MAX], const char **cursor)
+static const char *take_field(char field[TERM_NAME_MAX], const char **cursor)
 {
     const char *start = *cursor + strspn(*cursor, BLANKS ",");
     size_t length = strcspn(start, ",\n");
@@ -30,13 +30,13 @@ static const char *take_field(char field[INGREDIENT_MAX], const char **cursor)
     *cursor = start + length;
     while (length && strchr(BLANKS, start[length - 1]))
         length--;
-    snprintf(field, INGREDIENT_MAX, "%.*s", (int)length, start);
+    snprintf(field, TERM_NAME_MAX, "%.*s", (int)length, start);
     return field;
 }
 
 static bool field_is(const char **cursor, const char *word)
 {
-    char field[INGREDIENT_MAX];
+    char field[TERM_NAME_MAX];
 
     return strcasecmp(take_field(field, cursor), word) == 0;
 }
@@ -44,7 +44,7 @@ static bool field_is(const char **cursor, const char *word)
 void papi_csv_select(struct text *rows, const char *file, const char *processor)
 {
     bool wanted = false, in_run = false;
-    char keyword[INGREDIENT_MAX];
+    char keyword[TERM_NAME_MAX];
 
     for (const char *line = file, *cursor; *(cursor = line); line = next_line(line)) {
         if (strcasecmp(take_field(keyword, &cursor), "CPU") == 0) {
@@ -61,7 +61,7 @@ void papi_csv_select(struct text *rows, const char *file, const char *processor)
 static int parse_row(struct recipe *recipe, const char *cursor)
 {
     static const char *const ends[] = {"", "NOTE", "LDESC", "SDESC"};
-    char derived[INGREDIENT_MAX], postfix[INGREDIENT_MAX] = "", name[INGREDIENT_MAX];
+    char derived[TERM_NAME_MAX], postfix[TERM_NAME_MAX] = "", name[TERM_NAME_MAX];
     size_t terms = 0;
 
     *recipe = (struct recipe){0};
@@ -70,7 +70,7 @@ static int parse_row(struct recipe *recipe, const char *cursor)
     while (word_choose(take_field(name, &cursor), ends, COUNT_OF(ends)) < 0) {
         if (terms == TERMS_MAX)
             return -EINVAL;
-        memcpy(recipe->ingredients[terms++].name, name, sizeof name);
+        memcpy(recipe->row_terms[terms++].name, name, sizeof name);
     }
     return formula_parse(&recipe->formula, derived, postfix, terms);
 }
@@ -78,7 +78,7 @@ static int parse_row(struct recipe *recipe, const char *cursor)
 // As in libpapi, a later row replaces an earlier one.
 int papi_csv_recipe(struct recipe *recipe, const char *rows, int preset)
 {
-    char name[INGREDIENT_MAX];
+    char name[TERM_NAME_MAX];
     int result = -ENOENT;
 
     snprintf(name, sizeof name, "PAPI_%s", preset_name(preset));

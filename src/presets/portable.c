@@ -9,7 +9,7 @@ const struct portable portables[PORTABLE_COUNT] = {
     {PORTABLE_RETIRING, PER_CPU | PER_CGROUP, "topdown.retiring",
      "Pipeline slots that did useful work"},
     {PORTABLE_BAD_SPECULATION, PER_CPU | PER_CGROUP, "topdown.bad_speculation",
-     "Pipeline slots lost to wrong guesses"},
+     "Pipeline slots lost to bad speculation"},
     {PORTABLE_FRONTEND_BOUND, PER_CPU | PER_CGROUP, "topdown.frontend_bound",
      "Pipeline slots that waited for instructions"},
     {PORTABLE_BACKEND_BOUND, PER_CPU | PER_CGROUP, "topdown.backend_bound",

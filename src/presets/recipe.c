@@ -12,11 +12,11 @@ void recipe_of_row(struct recipe *recipe, const struct row *row)
     *recipe = (struct recipe){.formula.divisor = 1};
     for (; count < ROW_TERMS && row->terms[count].code.name; count++) {
         const struct term *term = &row->terms[count];
-        struct ingredient *ingredient = &recipe->ingredients[count];
+        struct row_term *row_term = &recipe->row_terms[count];
 
-        snprintf(ingredient->name, sizeof ingredient->name, "%s", term->code.name);
-        ingredient->config = term->code.config;
-        ingredient->config1 = term->code.config1;
+        snprintf(row_term->name, sizeof row_term->name, "%s", term->code.name);
+        row_term->config = term->code.config;
+        row_term->config1 = term->code.config1;
         recipe->formula.weights[count] = term->weight;
     }
     assert(count);
@@ -35,16 +35,16 @@ bool recipe_find(struct recipe *recipe, const struct row *rows, size_t count, ua
 }
 
 // The term of that native, which is added with no weight if the recipe lacks it.
-static size_t term_for(struct recipe *recipe, const struct ingredient *ingredient)
+static size_t term_for(struct recipe *recipe, const struct row_term *row_term)
 {
     size_t term = 0;
 
     while (term < recipe->formula.terms &&
-           strcmp(recipe->ingredients[term].name, ingredient->name) != 0)
+           strcmp(recipe->row_terms[term].name, row_term->name) != 0)
         term++;
     if (term == recipe->formula.terms) {
         assert(term < TERMS_MAX);
-        recipe->ingredients[recipe->formula.terms++] = *ingredient;
+        recipe->row_terms[recipe->formula.terms++] = *row_term;
         recipe->formula.weights[term] = 0;
     }
     return term;
@@ -57,7 +57,7 @@ static void drop_cancelled_terms(struct recipe *recipe)
     for (size_t term = 0; term < recipe->formula.terms; term++)
         if (recipe->formula.weights[term]) {
             recipe->formula.weights[kept] = recipe->formula.weights[term];
-            recipe->ingredients[kept++] = recipe->ingredients[term];
+            recipe->row_terms[kept++] = recipe->row_terms[term];
         }
     recipe->formula.terms = kept;
 }
@@ -66,7 +66,7 @@ void recipe_add(struct recipe *sum, int32_t times, const struct recipe *other)
 {
     assert(sum->formula.divisor == 1 && other->formula.divisor == 1);
     for (size_t term = 0; term < other->formula.terms; term++)
-        sum->formula.weights[term_for(sum, &other->ingredients[term])] +=
+        sum->formula.weights[term_for(sum, &other->row_terms[term])] +=
             times * other->formula.weights[term];
     drop_cancelled_terms(sum);
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A recipe is a definition as a table gives it, before its natives are encoded for a PMU.
+// A recipe is an event's definition as a table row gives it: names and weights, before the natives
+// are encoded for a PMU.
 #pragma once
 
 #include <stdbool.h>
@@ -7,14 +8,14 @@
 #include "presets/formula.h"
 #include "presets/models.h"
 
-enum { ROW_TERMS = 6, INGREDIENT_MAX = 256 };
+enum { ROW_TERMS = 6, TERM_NAME_MAX = 256 };
 
 struct recipe {
     struct formula formula;
-    struct ingredient {
-        char name[INGREDIENT_MAX];
+    struct row_term {
+        char name[TERM_NAME_MAX];
         uint64_t config, config1; // if `config` is 0, the name is to be looked up
-    } ingredients[TERMS_MAX];
+    } row_terms[TERMS_MAX];
 };
 
 // An event of a processor, named as in perf's tables. Unit masks that are combined follow colons.
@@ -23,7 +24,7 @@ struct code {
     uint64_t config, config1;
 };
 
-// One of the agent's own rows: how those designs count a preset or a portable event.
+// One of the agent's own rows: how those microarchitectures count a preset or a portable event.
 struct row {
     uarch_set uarchs;
     unsigned event;
@@ -40,7 +41,7 @@ struct row {
 // clang-format on
 
 void recipe_of_row(struct recipe *recipe, const struct row *row);
-// Takes the first row that has the event for that design; false if none has.
+// Takes the first row that has the event for that microarchitecture; false if none has.
 bool recipe_find(struct recipe *recipe, const struct row *rows, size_t count, uarch_set uarch,
                  unsigned event);
 // Adds `times` the other recipe. Both must have the divisor 1.

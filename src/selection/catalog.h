@@ -31,8 +31,9 @@ struct event {
     enum event_kind kind;
     unsigned id;          // a preset's or portable event's number, or a native's id
     struct native native; // of an EVENT_NATIVE
-    bool numbered;        // whether `id` is set, as it is for a native that any run has selected
-    bool kept;            // whether it has been selected, and so may have totals
+    bool numbered; // whether `id` is set; a native's is once it has been selected, even before a
+                   // restart
+    bool kept;     // whether it has been selected, and so may have totals
 
     // The probe fills these in when it is first asked, and when PMUs have appeared.
     struct support *supports;
@@ -43,13 +44,13 @@ struct event {
 struct catalog {
     struct event **events; // the presets by number, then the portable events, then the natives
     size_t count;
-    struct native_id *ids; // of every native ever selected, in this run or an earlier one
+    struct native_id *ids; // of every native ever selected, also before a restart
     size_t id_count;
 };
 
 void catalog_open(struct catalog *catalog);
 void catalog_close(struct catalog *catalog);
-// Takes the ids that earlier runs have given, before any native is adopted.
+// Takes the ids that the state file has, before any native is adopted.
 void catalog_take_ids(struct catalog *catalog, struct state *state);
 struct event *catalog_portable(const struct catalog *catalog, const struct portable *portable);
 // The one event with the native's encoding, added if new. Takes the native.
@@ -60,5 +61,5 @@ bool catalog_has_room(const struct catalog *catalog, size_t natives);
 void catalog_adopt(struct catalog *catalog, struct event *event);
 // Drops the natives that are not kept.
 void catalog_prune(struct catalog *catalog);
-// Undoes the adoption of events that have never counted, back to when there were `id_count` ids.
+// Undoes catalog_adopt for a store that failed, back to that many events and ids.
 void catalog_disown(struct catalog *catalog, size_t event_count, size_t id_count);

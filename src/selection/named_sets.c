@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 
-// No event is in two topics, so disabling one never takes from another.
+// No event is in two sets, so disabling one set never takes an event from another.
 const struct named_set named_sets[] = {
     {"ipc", "instructions per cycle", "TOT_INS TOT_CYC"},
     {"branch", "branches and their mispredictions", "BR_INS BR_MSP"},

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Topics: the events that one item such as group:ipc selects. In the code, "group" is the kernel's.
+// The sets of events that an item such as group:ipc selects. They are not called groups in the
+// code, where a group is always a perf group.
 #pragma once
 
 #include <stddef.h>

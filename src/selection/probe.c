@@ -10,7 +10,7 @@
 #include "engine/errors.h"
 #include "engine/syscall.h"
 
-// A verdict beside 0, NO_CPU and the kernel's own errors.
+// The result for an event that has no definition or was refused, beside 0, NO_CPU and errno values.
 enum { NO_ENGINE = -ENOPROTOOPT };
 
 void probe_open(struct probe *probe, const struct machine *machine, enum engine_choice engine)
@@ -99,7 +99,7 @@ bool probe_shared(const struct probe *probe, struct event *event)
     if (event->kind == EVENT_PORTABLE)
         return portable_numbered(event->id)->places & PER_SOCKET;
     probe_define(probe, event);
-    return event->support_count && event->supports[0].definition->pmu->kind == PMU_SHARED;
+    return event->support_count && event->supports[0].definition->pmu->kind == PMU_UNCORE;
 }
 
 static struct support *support_of(const struct probe *probe, struct event *event,
@@ -210,7 +210,7 @@ static bool serves(const struct pmu *pmu, const struct cpuset *cpus)
     struct cpuset both = *cpus;
 
     cpuset_intersect(&both, &pmu->cpus);
-    return pmu->kind == PMU_SHARED || !cpuset_empty(&both);
+    return pmu->kind == PMU_UNCORE || !cpuset_empty(&both);
 }
 
 // NULL on a hybrid processor that has not said what kind any of the CPUs is.
@@ -251,8 +251,8 @@ int probe_check(struct probe *probe, struct event *event, const struct cpuset *c
     return worst;
 }
 
-// Each preset is tried once, and to its end. A passing error is not remembered, so going back to
-// one that failed slowly would never finish.
+// Each preset is tried once, whatever the outcome. Transient errors are not cached, so retrying a
+// preset that fails slowly would never finish.
 void probe_catch_up(struct probe *probe, struct catalog *catalog)
 {
     uint64_t deadline = probe->deadline;
@@ -279,7 +279,7 @@ const struct definition *probe_definition_on(struct probe *probe, struct event *
     for (size_t i = 0; i < event->support_count; i++) {
         const struct pmu *pmu = event->supports[i].definition->pmu;
 
-        if (pmu->kind != PMU_SHARED && cpuset_has(&pmu->cpus, cpu))
+        if (pmu->kind != PMU_UNCORE && cpuset_has(&pmu->cpus, cpu))
             return probe_definition(probe, event, pmu);
     }
     return NULL;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What this machine can really count, by trial, and why it cannot count the rest.
+// Finds out which events this machine can count, by opening them without starting them, and
+// explains why it cannot count the others. The kernel's answers are cached.
 #pragma once
 
 #include "engine/trial.h"
@@ -20,7 +21,8 @@ struct probe {
 };
 
 void probe_open(struct probe *probe, const struct machine *machine, enum engine_choice engine);
-// Ends a batch of trials. Until then the PMU stays set up, which can take 100 ms each time.
+// Ends a batch of trials. Until then one stopped event is kept open, because Intel's driver takes
+// up to 100 ms to set the PMU up for the first event.
 void probe_release(struct probe *probe);
 // Lets what the kernel refused more than `age` nanoseconds ago be tried again.
 void probe_doubt(struct probe *probe, uint64_t age);
@@ -33,7 +35,7 @@ void probe_catch_up(struct probe *probe, struct catalog *catalog);
 int probe_counters(struct probe *probe);
 // Whether PAPI's event sets can count here; if not, says why.
 bool probe_papi(struct probe *probe, enum domain domain, struct text *why);
-// 0 if one of the CPUs, or any shared unit, can count the event; PROBE_UNTOLD; -EOPNOTSUPP if it
+// 0 if one of the CPUs, or any uncore PMU, can count the event; PROBE_UNTOLD; -EOPNOTSUPP if it
 // cannot be counted; or an error that may pass, such as -EBUSY or -ETIME. `why` may be NULL.
 int probe_check(struct probe *probe, struct event *event, const struct cpuset *cpus,
                 struct text *why);

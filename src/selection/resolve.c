@@ -59,7 +59,7 @@ static const struct portable *portable_named(const char *name)
     return NULL;
 }
 
-static int add_topic(struct resolver *resolver, const struct named_set *named_set)
+static int add_named_set(struct resolver *resolver, const struct named_set *named_set)
 {
     struct span span;
     int error = 0;
@@ -78,7 +78,7 @@ static int add_topic(struct resolver *resolver, const struct named_set *named_se
 }
 
 // Only a portable event's full name selects it: topdown.slots alone is one of Intel's natives.
-static const struct named_set *topic_of_metric(const char *name)
+static const struct named_set *set_of_metric(const char *name)
 {
     const struct portable *portable =
         word_after(name, "papi.") ? portable_named(preset_unprefixed(name)) : NULL;
@@ -96,9 +96,8 @@ static bool is_everything(const char *name)
 
 static int add_name(struct resolver *resolver, const char *name)
 {
-    const char *topic_name = word_after(name, NAMED_SET_PREFIX);
-    const struct named_set *named_set =
-        topic_name ? named_set_find(topic_name) : topic_of_metric(name);
+    const char *set_name = word_after(name, NAMED_SET_PREFIX);
+    const struct named_set *named_set = set_name ? named_set_find(set_name) : set_of_metric(name);
     struct resolved *resolved = resolver->resolved;
 
     resolved->everything = is_everything(name);
@@ -108,9 +107,9 @@ static int add_name(struct resolver *resolver, const char *name)
     if (resolved->everything)
         return 0;
     if (named_set)
-        return add_topic(resolver, named_set);
-    return topic_name ? suggest_unknown_named_set(topic_name, resolver->why)
-                      : add_event(resolver, name);
+        return add_named_set(resolver, named_set);
+    return set_name ? suggest_unknown_named_set(set_name, resolver->why)
+                    : add_event(resolver, name);
 }
 
 // As in perf, the modifiers after the braces are added to the member's own.
@@ -125,7 +124,7 @@ static int add_member(struct resolver *resolver, struct span span, const char *l
     if (item.has_cpus)
         return text_fail(resolver->why, -EINVAL, "put the @ after the braces");
     if (is_everything(item.name) || word_after(item.name, NAMED_SET_PREFIX) ||
-        topic_of_metric(item.name))
+        set_of_metric(item.name))
         return text_fail(resolver->why, -EINVAL, "braces hold single events; put it outside them");
     text_add(&name, "%s", item.name);
     if (*letters)

@@ -117,7 +117,7 @@ static unsigned unused_bundle(const struct wanted *wanted)
     return highest + 1;
 }
 
-// Moves the wish into the bundle, with all the others of the bundle that it was in.
+// Moves the selected event into the bundle, with all the others of the bundle that it was in.
 static void join(struct wanted *wanted, struct selected_event *selected, unsigned bundle)
 {
     unsigned old = selected->bundle;
@@ -209,7 +209,7 @@ static void format_bundle(const struct wanted *wanted, size_t member,
     }
 }
 
-static const struct named_set *topic_of(const struct event *event)
+static const struct named_set *set_of(const struct event *event)
 {
     for (size_t i = 0; event->kind == EVENT_PORTABLE && i < named_set_count; i++)
         if (strstr(named_sets[i].members, event->name))
@@ -217,17 +217,18 @@ static const struct named_set *topic_of(const struct event *event)
     return NULL;
 }
 
-// Portable events can only be selected by their topic, which stands where its first member does.
-static void format_topic(const struct wanted *wanted, size_t member,
-                         const struct cpuset *everywhere, struct text *out)
+// A portable event can only be selected as group:NAME, which is written where its first member
+// stands.
+static void format_named_set(const struct wanted *wanted, size_t member,
+                             const struct cpuset *everywhere, struct text *out)
 {
-    const struct named_set *named_set = topic_of(wanted->events[member].event);
+    const struct named_set *named_set = set_of(wanted->events[member].event);
     struct cpuset cpus = {0};
     struct text name = {0};
 
     assert(named_set);
     for (size_t i = 0; i < wanted->count; i++) {
-        if (topic_of(wanted->events[i].event) != named_set)
+        if (set_of(wanted->events[i].event) != named_set)
             continue;
         if (i < member)
             return;
@@ -246,7 +247,7 @@ void wanted_format(const struct wanted *wanted, const struct cpuset *everywhere,
         if (selected->bundle)
             format_bundle(wanted, i, everywhere, out);
         else if (selected->event->kind == EVENT_PORTABLE)
-            format_topic(wanted, i, everywhere, out);
+            format_named_set(wanted, i, everywhere, out);
         else
             format_item(selected->event->name, &selected->cpus, everywhere, out);
     }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What root or papi.conf asked for: events on CPUs, and the settings. A value that can be copied.
+// What root or papi.conf has asked for: events on CPUs, and the settings. A change edits a copy of
+// it. The events in one pair of braces are called a bundle.
 #pragma once
 
 #include "base/cpuset.h"

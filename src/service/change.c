@@ -13,9 +13,10 @@
 #include "selection/resolve.h"
 #include "service/limits.h"
 
-// A request may have to wait for an unasked change. Both together stay within pmcd's 5 s.
+// The time for a reload or a retry. A request may have to wait for one, and both together must stay
+// within pmcd's timeout of 5 s.
 #define UNASKED_TIME (500 * MILLISECOND)
-// A change asks the kernel again about what it refused longer ago than this.
+// A change tries an event again if the kernel refused it longer ago than this.
 #define REFUSAL_LIFE (60 * SECOND)
 
 // pmcd takes no request over 64 kB. This leaves room for the headers and for other controls.
@@ -26,7 +27,7 @@ typedef int item_action(struct change *change, struct span span, struct text *wh
 void change_begin(struct change *change, struct counting *counting, enum change_kind kind)
 {
     uint64_t deadline =
-        kind == CHANGE_STORE ? counting_deadline(counting) : clock_now() + UNASKED_TIME;
+        kind == CHANGE_STORE ? budget_deadline(&counting->budget) : clock_now() + UNASKED_TIME;
 
     *change = (struct change){.counting = counting,
                               .kind = kind,
@@ -393,7 +394,7 @@ static int check_length(const struct change *change, struct text *why)
                      length, SELECTION_MAX);
 }
 
-// Only a change that asks for more can fail: nothing may keep root from freeing the counters.
+// Only a change that enables something can fail, so that root can always free the counters.
 static int apply(struct change *change, struct text *why)
 {
     struct counting *counting = change->counting;

@@ -22,22 +22,22 @@ struct change {
     uint64_t deadline; // by clock_now. What is not done by then is left for later, or refused
 
     struct wanted draft;
-    struct wanted disabled;           // only its wishes: what the change has named to disable
-    struct wanted resets;             // only its wishes: the totals to zero
+    struct wanted disabled;           // only its events are used: those to disable
+    struct wanted resets;             // only its events are used: those to zero
     struct descriptions descriptions; // for papi.control.describe
-    struct text blamed_item; // the last item that asks more of the machine; empty if none does
-    bool edits;              // whether it is more than a reset
-    bool reloads;            // whether it asks for papi.conf to be read again
+    struct text blamed_item;          // the last item that needs more counters; an error names it
+    bool edits;                       // whether it is more than a reset
+    bool reloads;                     // whether it asks for papi.conf to be read again
 
-    size_t event_count, id_count; // the catalog's, before
-    uint64_t probe_deadline;      // the probe's, before
+    size_t event_count, id_count; // the catalog's before the change, for a rollback
+    uint64_t probe_deadline;      // the probe's before the change
 };
 
 // The draft starts as a copy of what is wanted.
 void change_begin(struct change *change, struct counting *counting, enum change_kind kind);
 // Makes the draft what is wanted, or fails and leaves everything as it was. Ends the change.
 int change_commit(struct change *change, struct text *why);
-// The same for a change that holds no demand, which cannot fail.
+// The same for a change without a blamed_item, which cannot fail.
 void change_commit_surely(struct change *change);
 // Drops the draft.
 void change_end(struct change *change);
@@ -55,6 +55,7 @@ int change_pause(struct change *change, const char *value, struct text *why);
 int change_reload(struct change *change, const char *value, struct text *why);
 
 // Enables one item of a file and checks the limits at once. A failure leaves the draft as it was,
-// and sets `reason`. Such an item is no demand: a CPU that fails over it is retried.
+// and sets `reason`. If a CPU later fails to open the item, the change is not rolled back: that CPU
+// is retried.
 int change_try_enable(struct change *change, struct span item, enum skip_reason *reason,
                       struct text *why);

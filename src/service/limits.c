@@ -70,7 +70,8 @@ static size_t retained_bytes(const struct counting *counting)
     return tallies * sizeof(struct tally);
 }
 
-// Disabling is never refused, so the limit holds by refusing to count any more natives.
+// Disabled events keep their totals. Disabling is never refused, so their memory is bounded by
+// refusing to enable further natives.
 static int check_retained(const struct counting *counting, const struct wanted *wanted,
                           struct text *why)
 {
@@ -91,7 +92,7 @@ struct descriptors {
 static int count_descriptors(const struct plan *plan, void *context)
 {
     struct descriptors *descriptors = context;
-    // One more for a leader of kernel events, or for the witness of a PAPI event set.
+    // One more for the dummy leader of kernel events, or for the time probe of a PAPI event set.
     uint64_t needed = descriptors->unwatched || !request_has_hardware(&plan->request);
 
     for (size_t i = 0; i < plan->request.count; i++)
@@ -237,7 +238,7 @@ int limits_check(struct counting *counting, const struct wanted *wanted, struct 
     return error;
 }
 
-static int needs_turns(const struct plan *plan, void *context)
+static int needs_multiplexing(const struct plan *plan, void *context)
 {
     struct inspection *inspection = context;
 
@@ -250,7 +251,7 @@ static int needs_turns(const struct plan *plan, void *context)
 
 bool limits_estimated(struct counting *counting, const struct wanted *wanted, struct text *why)
 {
-    return inspect(counting, wanted, needs_turns, why);
+    return inspect(counting, wanted, needs_multiplexing, why);
 }
 
 void limits_explain(struct counting *counting, const struct wanted *wanted,

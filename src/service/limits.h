@@ -6,7 +6,7 @@
 
 // Opens nothing that counts, and so disturbs nothing.
 int limits_check(struct counting *counting, const struct wanted *wanted, struct text *why);
-// Whether some of its events would take turns even on an idle PMU; if so, says why.
+// Whether some of its events would be multiplexed even on an idle PMU; if so, says why.
 bool limits_estimated(struct counting *counting, const struct wanted *wanted, struct text *why);
 // Says why a slot could not open its part of `wanted`.
 void limits_explain(struct counting *counting, const struct wanted *wanted,

@@ -13,7 +13,8 @@
 #include "selection/syntax.h"
 #include "service/digest.h"
 
-// Enough for a sound disk, even if the change has used up its time.
+// The least time to wait for a save, even if the change has used up its own. A healthy disk needs
+// less.
 #define SAVE_TIME_LEAST (250 * MILLISECOND)
 
 static void set_aside(struct persist *persist, const char *problem)
@@ -179,7 +180,7 @@ void persist_explain_save_error(const struct persist *persist, struct text *out)
     assert(persist_failing(persist));
     text_add(out,
              "the state file %s cannot be written (%s), so the selection will not outlive a "
-             "restart; mend that and store again",
+             "restart; fix that and store again",
              persist->path, strerror(-persist->writer.error));
 }
 

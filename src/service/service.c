@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "counting/upkeep.h"
+#include "counting/background.h"
 #include "engine/trial.h"
 #include "host/privilege.h"
 #include "host/sighup.h"
@@ -140,7 +140,7 @@ static int commit_reload(struct service *service, struct change *change, struct 
     if (!alone)
         return text_fail(why, -EINVAL, "reload replaces what is wanted, so store it by itself");
     reload(service, CHANGE_STORE);
-    percgroup_follow(&service->percgroup, counting_deadline(&service->counting));
+    percgroup_follow(&service->percgroup, budget_deadline(&service->counting.budget));
     return 0;
 }
 
@@ -186,11 +186,11 @@ int service_watch(const struct service *service, struct pollfd sources[SERVICE_S
     return milliseconds_until(earlier(work, earlier(cgroups, retry)));
 }
 
-static void follow_machine(struct service *service, bool news)
+static void follow_machine(struct service *service, bool has_uevents)
 {
     if (hotplug_resumed(&service->hotplug))
         counting_hotplug(&service->counting, &service->machine.possible);
-    if (news) {
+    if (has_uevents) {
         struct cpuset lost = {0};
 
         if (hotplug_read(&service->hotplug, &lost))
@@ -213,7 +213,8 @@ void service_work(struct service *service, const struct pollfd sources[SERVICE_S
     if (counting_due(counting) != NEVER)
         counting_work(counting);
     percgroup_work(&service->percgroup);
-    // Or the pause would come back at a start with the clock set behind.
+    // The end of a pause is saved. Otherwise a restart with the clock set back would bring the
+    // pause back.
     if (was_paused && !counting->wanted.pause.seconds)
         persist_save(&service->persist, counting, 0);
 }

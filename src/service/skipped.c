@@ -13,9 +13,11 @@
 #define BACKOFF_FIRST (100 * MILLISECOND)
 #define BACKOFF_MAX (60 * SECOND)
 
-// A file with more bad items than a selection can have good ones is not a selection.
+// A file with more bad items than a selection can have good ones is most likely some other file,
+// and is not read further.
 enum { SKIPPED_MAX = SELECTED_MAX, UNTRIED_MAX = 16 * SELECTED_MAX };
-// Each try that runs out of time has still done some of the trials. This many do all of them.
+// A try that runs out of time has still done some of the trials, and this many tries do all of
+// them.
 enum { RUSHES_MAX = 2 * SELECTED_MAX };
 
 static struct span span_of(const struct skipped *skipped)
@@ -56,7 +58,8 @@ static bool attempt(struct change *change, struct skipped *skipped)
         text_add_escaped(&complaint, item.start, item.length);
         text_add(&complaint, ": it has not been tried yet, and will be in a moment");
     }
-    // What root has stored did count here once.
+    // An item from the state file was countable here when root stored it, so its absence is a
+    // fault.
     if (skipped->reason == SKIP_ABSENT && !skipped->line)
         skipped->reason = SKIP_REFUSED;
     skipped->complaint = text_take(&complaint);

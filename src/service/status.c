@@ -84,7 +84,8 @@ void status_limits(struct service *service, const char *separator, struct text *
     if (service->hotplug.fd < 0) {
         text_separate(out, separator);
         text_add(out,
-                 "the kernel sends no news of CPUs (%s), so one that comes online is counted only "
+                 "the agent gets no uevents on CPU hotplug (%s), so a CPU that comes online is "
+                 "counted only "
                  "from the next fetch on; allow the agent netlink sockets",
                  strerror(-service->hotplug.error));
     }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// How the service is doing, for people and for alerts. None of this reads a counter.
+// The state, the status line and the diagnosis. None of this reads a counter.
 #pragma once
 
 #include "service/service.h"

@@ -65,10 +65,11 @@ static const struct expectation *expectation_of(struct counting *counting, struc
     return found && sees_the_work(event->native.encoding.scope, found) ? found : NULL;
 }
 
-static void add(struct subjects *subjects, struct counting *counting, struct event *event, int cpu)
+static void add(struct verify_cases *subjects, struct counting *counting, struct event *event,
+                int cpu)
 {
     subjects->list = alloc_resize(subjects->list, subjects->count + 1, sizeof *subjects->list);
-    subjects->list[subjects->count++] = (struct subject){
+    subjects->list[subjects->count++] = (struct verify_case){
         event, cpu, probe_shared(&counting->probe, event), expectation_of(counting, event, cpu)};
 }
 
@@ -79,8 +80,8 @@ static int pick(const struct cpuset *cpus, int current)
 }
 
 // An event is checked on each CPU that an @ names, and otherwise on one of each kind of core.
-static void add_wish(struct subjects *subjects, struct counting *counting,
-                     const struct selected_event *selected, int current)
+static void add_selected_event(struct verify_cases *subjects, struct counting *counting,
+                               const struct selected_event *selected, int current)
 {
     const struct machine *machine = counting->machine;
     struct cpuset cpus = selected->cpus;
@@ -136,20 +137,20 @@ static void want_all_checkable(struct change *change)
     text_free(&ignored);
 }
 
-int subjects_choose(struct subjects *subjects, struct counting *counting, const char *selection,
+int subjects_choose(struct verify_cases *subjects, struct counting *counting, const char *selection,
                     struct text *why)
 {
     struct change change;
     int current = sched_getcpu();
 
-    *subjects = (struct subjects){0};
+    *subjects = (struct verify_cases){0};
     change_begin(&change, counting, CHANGE_DRY_RUN);
     int error = change_enable(&change, selection, why);
     if (!error && !change.draft.count)
         want_all_checkable(&change);
     for (size_t i = 0; !error && i < change.draft.count; i++) {
         catalog_adopt(&counting->catalog, change.draft.events[i].event);
-        add_wish(subjects, counting, &change.draft.events[i], current);
+        add_selected_event(subjects, counting, &change.draft.events[i], current);
     }
     for (size_t i = 0; i < subjects->count; i++)
         if (!can_run(subjects->list[i].expectation))
@@ -158,7 +159,7 @@ int subjects_choose(struct subjects *subjects, struct counting *counting, const 
     return error;
 }
 
-void subjects_free(struct subjects *subjects)
+void subjects_free(struct verify_cases *subjects)
 {
     free(subjects->list);
 }

@@ -5,7 +5,7 @@
 #include "counting/counting.h"
 #include "verify/expectations.h"
 
-struct subject {
+struct verify_case {
     struct event *event;
     int cpu;     // where the workloads run; -1 if none that counts the event is online
     bool shared; // whether it is counted for the whole machine, and not for that CPU
@@ -13,12 +13,12 @@ struct subject {
     const struct expectation *expectation;
 };
 
-struct subjects {
-    struct subject *list;
+struct verify_cases {
+    struct verify_case *list;
     size_t count;
 };
 
 // Refuses what a store would. An empty selection is every countable event with an expectation.
-int subjects_choose(struct subjects *subjects, struct counting *counting, const char *selection,
+int subjects_choose(struct verify_cases *subjects, struct counting *counting, const char *selection,
                     struct text *why);
-void subjects_free(struct subjects *subjects);
+void subjects_free(struct verify_cases *subjects);

@@ -29,7 +29,7 @@
 #define CLOSE       {80, 125}
 // Counters of this kind stand still while a hypervisor has the CPU.
 #define BUSY_TICKS  {90, 103}
-// Guesses along a wrong path may count too.
+// Branches on a mispredicted path may be counted too.
 #define GUESSES     {70, 150}
 // Prefetches and walks of the page tables miss too.
 #define MISSES      {50, 400}

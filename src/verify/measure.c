@@ -18,7 +18,7 @@ struct fetched {
     struct times times;
 };
 
-// How this process and its children have fared, in nanoseconds.
+// Elapsed time, and the CPU time of this process and its children, in nanoseconds.
 struct share {
     uint64_t elapsed, used;
     long preemptions;
@@ -33,7 +33,7 @@ static int pin(int cpu)
     return sched_setaffinity(0, sizeof cpus, cpus) ? -errno : 0;
 }
 
-static void name_item(const struct subject *subject, struct text *item)
+static void name_item(const struct verify_case *subject, struct text *item)
 {
     text_add(item, "%s%s", subject->event->kind == EVENT_PORTABLE ? "papi." : "",
              subject->event->name);
@@ -41,7 +41,7 @@ static void name_item(const struct subject *subject, struct text *item)
         text_add(item, "@%d", subject->cpu);
 }
 
-int measure_begin(struct service *service, const struct subject *subject, struct text *why)
+int measure_begin(struct service *service, const struct verify_case *subject, struct text *why)
 {
     struct change change;
     struct text item = {0};
@@ -62,7 +62,7 @@ int measure_begin(struct service *service, const struct subject *subject, struct
     return error;
 }
 
-static struct fetched fetch(struct counting *counting, const struct subject *subject)
+static struct fetched fetch(struct counting *counting, const struct verify_case *subject)
 {
     struct fetched fetched = {0};
     struct place place = subject->shared ? WHOLE_MACHINE : (struct place){subject->cpu, -1};
@@ -102,7 +102,7 @@ static bool was_crowded(struct share before, struct share after)
 }
 
 // Whether the rest of the machine alone makes over a tenth of what was expected, in the same time.
-static bool is_noisy(struct counting *counting, const struct subject *subject, uint64_t elapsed,
+static bool is_noisy(struct counting *counting, const struct verify_case *subject, uint64_t elapsed,
                      uint64_t expected)
 {
     struct timespec pause = {(time_t)(elapsed / SECOND), (long)(elapsed % SECOND)};
@@ -135,7 +135,7 @@ static int check_counted(struct service *service, struct fetched before, struct 
     return -ENODATA;
 }
 
-int measure_run(struct service *service, const struct subject *subject, enum workload workload,
+int measure_run(struct service *service, const struct verify_case *subject, enum workload workload,
                 struct memory *memory, struct measurement *measurement, struct text *why)
 {
     struct counting *counting = &service->counting;

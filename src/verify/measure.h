@@ -13,7 +13,7 @@ struct measurement {
 };
 
 // Pins this process to the subject's CPU, and counts the subject there instead of the one before.
-int measure_begin(struct service *service, const struct subject *subject, struct text *why);
+int measure_begin(struct service *service, const struct verify_case *subject, struct text *why);
 // Fails if the event had no value, or was not on a counter throughout.
-int measure_run(struct service *service, const struct subject *subject, enum workload workload,
+int measure_run(struct service *service, const struct verify_case *subject, enum workload workload,
                 struct memory *memory, struct measurement *measurement, struct text *why);

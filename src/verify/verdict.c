@@ -20,8 +20,8 @@ static enum verdict judge(const struct measurement *measurement)
 
 // Runs the workload until the verdict is clear.
 static enum verdict examine(struct finding *finding, struct service *service,
-                            const struct subject *subject, struct memory *memory, uint64_t deadline,
-                            struct text *why)
+                            const struct verify_case *subject, struct memory *memory,
+                            uint64_t deadline, struct text *why)
 {
     for (int run = 0, misses = 0; run < RUNS_MAX; run++) {
         if (clock_now() >= deadline)
@@ -54,7 +54,7 @@ static void sum_up(struct judgement *judgement)
     }
 }
 
-static enum verdict prepare(struct service *service, const struct subject *subject,
+static enum verdict prepare(struct service *service, const struct verify_case *subject,
                             uint64_t deadline, struct text *why)
 {
     if (subject->cpu < 0)
@@ -67,7 +67,7 @@ static enum verdict prepare(struct service *service, const struct subject *subje
 }
 
 void verdict_reach(struct judgement *judgement, struct service *service,
-                   const struct subject *subject, struct memory *memory, uint64_t deadline)
+                   const struct verify_case *subject, struct memory *memory, uint64_t deadline)
 {
     *judgement = (struct judgement){0};
     judgement->verdict = prepare(service, subject, deadline, &judgement->why);

@@ -29,4 +29,4 @@ struct judgement {
 
 // Begins no run after `deadline`, by clock_now.
 void verdict_reach(struct judgement *judgement, struct service *service,
-                   const struct subject *subject, struct memory *memory, uint64_t deadline);
+                   const struct verify_case *subject, struct memory *memory, uint64_t deadline);

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/summary.h"
 #include "names/libpfm.h"
 #include "presets/libpapi.h"
 #include "service/status.h"
@@ -25,7 +26,7 @@ enum { EXIT_REFUSED = 2, EXIT_UNDECIDED = 3 };
 static const char *const verdict_names[VERDICT_COUNT] = {"right", "unchecked", "unchecked",
                                                          "counts nothing", "wrong"};
 
-static void print_subject(const struct subject *subject, int width)
+static void print_subject(const struct verify_case *subject, int width)
 {
     printf("%-*s ", width, subject->event->name);
     if (subject->shared || subject->cpu < 0)
@@ -34,7 +35,8 @@ static void print_subject(const struct subject *subject, int width)
         printf("%4d", subject->cpu);
 }
 
-static void print_finding(const struct subject *subject, const struct finding *finding, int width)
+static void print_finding(const struct verify_case *subject, const struct finding *finding,
+                          int width)
 {
     const struct measurement *measurement = &finding->measurement;
     struct bounds bounds = subject->expectation->bounds;
@@ -55,7 +57,7 @@ static void print_finding(const struct subject *subject, const struct finding *f
 }
 
 // An event that is right gets one row. One that is not gets one for each workload that it failed.
-static void print_judgement(struct probe *probe, const struct subject *subject,
+static void print_judgement(struct probe *probe, const struct verify_case *subject,
                             const struct judgement *judgement, int width)
 {
     struct text definition = {0};
@@ -81,7 +83,7 @@ static void print_judgement(struct probe *probe, const struct subject *subject,
     text_free(&definition);
 }
 
-static int name_width(const struct subjects *subjects)
+static int name_width(const struct verify_cases *subjects)
 {
     size_t width = strlen("Event");
 
@@ -103,8 +105,8 @@ static struct reservation reserve(const struct machine *machine)
 }
 
 // Prints the table as it goes, and counts the verdicts.
-static void check_all(struct service *service, const struct subjects *subjects, uint64_t deadline,
-                      unsigned verdicts[VERDICT_COUNT])
+static void check_all(struct service *service, const struct verify_cases *subjects,
+                      uint64_t deadline, unsigned verdicts[VERDICT_COUNT])
 {
     struct memory memory = {0};
     struct reservation reservation = reserve(&service->machine);
@@ -114,7 +116,7 @@ static void check_all(struct service *service, const struct subjects *subjects, 
     printf("%-*s %4s  %-12s %10s %10s %11s  %s\n", width, "Event", "CPU", "Workload", "Expected",
            "Allowed", "Counted", "Verdict");
     for (size_t i = 0; i < subjects->count; i++) {
-        const struct subject *subject = &subjects->list[i];
+        const struct verify_case *subject = &subjects->list[i];
         struct judgement judgement;
 
         fflush(stdout);
@@ -131,13 +133,6 @@ static void check_all(struct service *service, const struct subjects *subjects, 
     trial_release(&reservation);
     memory_free(&memory);
     putchar('\n');
-}
-
-// Prints the text and leaves it empty.
-static void print_row(const char *label, struct text *text)
-{
-    printf("%-19s%s\n", label, text->length ? text_string(text) : "none");
-    text_cut(text, 0);
 }
 
 static void describe_processors(const struct machine *machine, struct text *out)
@@ -178,24 +173,24 @@ static void print_machine(struct service *service)
     int counters = probe_counters(&service->counting.probe);
 
     describe_processors(&service->machine, &text);
-    print_row("Processor:", &text);
+    summary_print_row("Processor:", &text, "none");
     uname(&kernel);
     text_add(&text, "%s %s %s, perf_event_paranoid = %d", kernel.sysname, kernel.release,
              kernel.machine, machine_paranoia());
-    print_row("Kernel:", &text);
+    summary_print_row("Kernel:", &text, "none");
     describe_libraries(&text);
-    print_row("Software:", &text);
+    summary_print_row("Software:", &text, "none");
     text_add(&text, "%s", engine_choice_name(service->papiconf.config.settings.engine));
-    print_row("Engine:", &text);
+    summary_print_row("Engine:", &text, "none");
     text_add(&text, counters < 0 ? "unknown" : "%d per CPU", counters);
-    print_row("Hardware counters:", &text);
+    summary_print_row("Hardware counters:", &text, "none");
     holders_describe(NEXT_LINE, &text);
-    print_row("Also counting:", &text);
+    summary_print_row("Also counting:", &text, "none");
     status_limits(service, "\nLimit:             ", &text);
-    print_row("Limit:", &text);
+    summary_print_row("Limit:", &text, "none");
     status_faults(service, "\nProblem:           ", &text);
     if (text.length)
-        print_row("Problem:", &text);
+        summary_print_row("Problem:", &text, "none");
     text_free(&text);
 }
 
@@ -225,7 +220,7 @@ int verify_machine(struct service *service, char *const *words, size_t count, st
     uint64_t deadline = clock_now() + CHECKING_TIME;
     unsigned verdicts[VERDICT_COUNT] = {0};
     struct text selection = {0};
-    struct subjects subjects;
+    struct verify_cases subjects;
 
     for (size_t i = 0; i < count; i++)
         text_add(&selection, "%s ", words[i]);

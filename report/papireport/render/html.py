@@ -54,7 +54,8 @@ def timeline_charts(page: Page, lines: Mapping[str, Sequence[Slice]], limit: flo
         return page.local_time(time)[5:16] if page.end - page.start > 43200 else page.local_time(time)[11:]
 
     def figure_of(key: str, each: Slice) -> float | None:
-        return each.row.figures.get(key)
+        is_idle = each.row.figures.get("cpu_time") == 0
+        return each.row.figures.get(key, 0 if is_idle and key.startswith("flops") else None)
 
     def rate_of(event: str, each: Slice) -> float | None:
         is_counted = each.end > each.start and each.row.figures.get("counted", 1) > 0.9
@@ -93,14 +94,15 @@ def single_sections(page: Page) -> Iterator[str]:
     own = [row for row in page.rows if row.place != MACHINE]
     keys = [key for key in TILES if key in page.rows[0].figures][:MOST_TILES] if len(own) <= 1 else []
     yield section("Findings", findings(own) if any(row.facts for row in own) else "")
-    yield section("Figures", tiles([(DISPLAYS[key].label, show(page.rows[0].figures[key], DISPLAYS[key].unit)) for key in keys]) +
-                  f"<p></p>{side_by_side(page)}")
+    yield section("Figures", tiles([(DISPLAYS[key].label, show(page.rows[0].figures[key], DISPLAYS[key].unit)) for key in keys])
+                  if keys else side_by_side(page))
     for row in own or page.rows:
         of_row = f" of {row.place.name}" if len(own) > 1 else ""
         lines, allowed = page.timelines.get(row.place, {}), row.figures.get("cpus_allowed")
         yield section(f"Timelines{of_row}", timeline_charts(page, lines, allowed and allowed / len(lines)) if lines else "")
         yield section(f"Pipeline slots{of_row}", topdown(row))
     yield section("Roofline", roofline(page))
+    yield section("All figures", side_by_side(page) if keys else "")
 
 
 def cpu_time_bars(page: Page) -> str:

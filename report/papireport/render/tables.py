@@ -73,12 +73,11 @@ def list_columns(page: Page) -> list[Column]:
         keys.discard("counted")
     figures = [figure for figure in SHOWN if figure.display.heading and figure.name in keys]
     events = [] if any(figure.display.group for figure in figures) else page.events
-    columns = [fact_column("" if page.by in (Kind.CPU, Kind.SOCKET, Kind.CGROUP) else page.by.value, name_of), *fact_columns(page),
-               *(figure_column(figure.name, figure.display.heading, figure.display.unit) for figure in figures),
-               *(count_column(event, event.removeprefix("perf::")) for event in events)]
+    columns = [fact_column("" if page.by in (Kind.CPU, Kind.SOCKET, Kind.CGROUP) else page.by.value, name_of), *fact_columns(page)]
     if any(row.facts and row.facts.findings for row in page.rows):
-        columns.append(Column("findings", lambda row: " ".join(each.kind for each in row.facts.findings) if row.facts else ""))
-    return columns
+        columns.append(fact_column("findings", lambda row: ",".join(each.kind for each in row.facts.findings) if row.facts else ""))
+    return [*columns, *(figure_column(figure.name, figure.display.heading, figure.display.unit) for figure in figures),
+            *(count_column(event, event.removeprefix("perf::")) for event in events)]
 
 
 def side_by_side_lines(page: Page) -> list[Column]:

@@ -30,6 +30,8 @@ def duration(seconds: float) -> str:
     if seconds < 99.95:
         return f"{significant(seconds)} s"
     minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 6000:
+        return f"{round(minutes / 60)} h"
     return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
 
 

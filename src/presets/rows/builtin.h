@@ -5,5 +5,5 @@
 
 #include "presets/recipe.h"
 
-// False if there is no row for that design.
+// False if there is no row for that microarchitecture.
 bool builtin_recipe(struct recipe *recipe, uarch_set uarch, int preset);

@@ -16,19 +16,18 @@ static const struct erratum {
     const char *fault;
 } errata[] = {
     // PAPI's commit 855ddfe00, after AMD's word on the kernel's mailing list.
-    {ANY_DESIGN, NULL, "32_BYTE_INSTRUCTION_CACHE_", "uses an event that miscounts on Zen"},
+    {ANY_UARCH, NULL, "32_BYTE_INSTRUCTION_CACHE_", "uses an event that miscounts on Zen"},
     // perf's and libpfm4's descriptions of event 0x03.
-    {ANY_DESIGN, "FP_INS VEC_INS FML_INS FAD_INS FDV_INS FSQ_INS", "RETIRED_SSE_AVX_",
+    {ANY_UARCH, "FP_INS VEC_INS FML_INS FAD_INS FDV_INS FSQ_INS", "RETIRED_SSE_AVX_",
      "counts operations, not instructions"},
     // perf's description. PAPI 7.2 takes them off from Zen 3 on, just as builtin.c does.
-    {ANY_DESIGN, "BR_TKN", "RETIRED_TAKEN_BRANCH_INSTRUCTIONS",
-     "counts unconditional branches too"},
+    {ANY_UARCH, "BR_TKN", "RETIRED_TAKEN_BRANCH_INSTRUCTIONS", "counts unconditional branches too"},
     // libpfm4 has DEMAND_RFO_HIT and RFO_HIT as two names of one event, which the rows add up.
     {SKYLAKE, "L2_DCW L2_TCW", "L2_RQSTS:RFO_HIT", "counts hits twice and misses not at all"},
     // PAPI's commit 0615cafc4 for FP_OPS, and perf's descriptions for all three.
-    {ANY_DESIGN, "FP_OPS SP_OPS DP_OPS", "FLOP_CMPL", "counts instructions, not operations"},
+    {ANY_UARCH, "FP_OPS SP_OPS DP_OPS", "FLOP_CMPL", "counts instructions, not operations"},
     // POWER8's two rows are the same, and libpfm4's descriptions of the events mix precisions.
-    {ANY_DESIGN, "SP_OPS DP_OPS", "PM_VSU0_2FLOP", "does not tell the precisions apart"},
+    {ANY_UARCH, "SP_OPS DP_OPS", "PM_VSU0_2FLOP", "does not tell the precisions apart"},
     // Arm's telemetry specifications for these three, and perf's descriptions for the first two.
     {NEOVERSE, "TLB_DM TLB_TL", "L2D_TLB_REFILL", "mixes up data and instruction misses"},
     {NEOVERSE, "L2_DCM L2_DCH", "L2D_CACHE_REFILL", "counts instruction misses too"},
@@ -42,7 +41,7 @@ static const struct erratum {
 static bool uses(const struct recipe *recipe, const char *native)
 {
     for (size_t term = 0; term < recipe->formula.terms; term++)
-        if (strcasestr(recipe->ingredients[term].name, native))
+        if (strcasestr(recipe->row_terms[term].name, native))
             return true;
     return false;
 }

@@ -34,11 +34,11 @@
     (ANY_INTEL & ~(GRACEMONT | CRESTMONT | SIERRA_FOREST | CLEARWATER_FOREST | OTHER_INTEL))
 
 static const struct row rows[] = {
-    {ANY_DESIGN, PRESET_TOT_INS, {NAME(1, "instructions")}},
-    {ANY_DESIGN, PRESET_TOT_CYC, {NAME(1, "cpu-cycles")}},
-    {ANY_DESIGN, PRESET_REF_CYC, {NAME(1, "ref-cycles")}},
-    {ANY_DESIGN, PRESET_BR_INS, {NAME(1, "branch-instructions")}},
-    {ANY_DESIGN, PRESET_BR_MSP, {NAME(1, "branch-misses")}},
+    {ANY_UARCH, PRESET_TOT_INS, {NAME(1, "instructions")}},
+    {ANY_UARCH, PRESET_TOT_CYC, {NAME(1, "cpu-cycles")}},
+    {ANY_UARCH, PRESET_REF_CYC, {NAME(1, "ref-cycles")}},
+    {ANY_UARCH, PRESET_BR_INS, {NAME(1, "branch-instructions")}},
+    {ANY_UARCH, PRESET_BR_MSP, {NAME(1, "branch-misses")}},
     // Kernels before March 2024 open an event for this that Zen 2 and later lack.
     {BEFORE_ZEN | ANY_ARMV8 | ANY_POWER, PRESET_RES_STL, {NAME(1, "stalled-cycles-backend")}},
 

@@ -4,5 +4,5 @@
 
 #include "presets/recipe.h"
 
-// False if no generic event matches the preset in meaning on that design.
+// False if no generic event matches the preset in meaning on that microarchitecture.
 bool generic_recipe(struct recipe *recipe, uarch_set uarch, int preset);

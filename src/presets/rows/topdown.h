@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Level 1 of top-down analysis: how each design's pipeline slots divide into four shares.
+// Level 1 of top-down analysis: how each microarchitecture's pipeline slots divide into four
+// shares.
 #pragma once
 
 #include "presets/recipe.h"

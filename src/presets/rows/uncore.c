@@ -31,42 +31,42 @@ static const struct unit_row {
     struct row row;
 } rows[] = {
     // Linux's arch/x86/events/msr.c; likwid.
-    {MSR, {ANY_DESIGN, PORTABLE_CLOCK_ACTUAL, {NAME(1, "aperf")}}},
-    {MSR, {ANY_DESIGN, PORTABLE_CLOCK_NOMINAL, {NAME(1, "mperf")}}},
-    {MSR, {ANY_DESIGN, PORTABLE_CLOCK_TSC, {NAME(1, "tsc")}}},
+    {MSR, {ANY_UARCH, PORTABLE_CLOCK_ACTUAL, {NAME(1, "aperf")}}},
+    {MSR, {ANY_UARCH, PORTABLE_CLOCK_NOMINAL, {NAME(1, "mperf")}}},
+    {MSR, {ANY_UARCH, PORTABLE_CLOCK_TSC, {NAME(1, "tsc")}}},
 
     // Linux's arch/x86/events/rapl.c and drivers/powercap/intel_rapl_common.c.
-    {POWER, {ANY_DESIGN, PORTABLE_ENERGY_PACKAGE, {NAME(1, "energy-pkg")}}},
-    {POWER, {ANY_DESIGN, PORTABLE_ENERGY_DRAM, {NAME(1, "energy-ram")}}},
+    {POWER, {ANY_UARCH, PORTABLE_ENERGY_PACKAGE, {NAME(1, "energy-pkg")}}},
+    {POWER, {ANY_UARCH, PORTABLE_ENERGY_DRAM, {NAME(1, "energy-ram")}}},
 
     // Intel's servers, whose channels have two halves from Granite Rapids on. Linux's
     // uncore_snbep.c; Intel's perfmon repository.
-    {IMC, {ANY_DESIGN, READ, {NAME(64, "cas_count_read_sch0"), NAME(64, "cas_count_read_sch1")}}},
-    {IMC, {ANY_DESIGN, WRITE,
+    {IMC, {ANY_UARCH, READ, {NAME(64, "cas_count_read_sch0"), NAME(64, "cas_count_read_sch1")}}},
+    {IMC, {ANY_UARCH, WRITE,
            {NAME(64, "cas_count_write_sch0"), NAME(64, "cas_count_write_sch1")}}},
     {IMC, {SUBCHANNELS, READ, {CODE(64, "unc_m_cas_count_sch0.rd", 0xcf05),
                                CODE(64, "unc_m_cas_count_sch1.rd", 0xcf06)}}},
     {IMC, {SUBCHANNELS, WRITE, {CODE(64, "unc_m_cas_count_sch0.wr", 0xf005),
                                 CODE(64, "unc_m_cas_count_sch1.wr", 0xf006)}}},
-    {IMC, {ANY_DESIGN, READ, {NAME(64, "cas_count_read")}}},
-    {IMC, {ANY_DESIGN, WRITE, {NAME(64, "cas_count_write")}}},
+    {IMC, {ANY_UARCH, READ, {NAME(64, "cas_count_read")}}},
+    {IMC, {ANY_UARCH, WRITE, {NAME(64, "cas_count_write")}}},
     {IMC, {SAPPHIRE_RAPIDS, READ, {CODE(64, "unc_m_cas_count.rd", 0xcf05)}}},
     {IMC, {SAPPHIRE_RAPIDS, WRITE, {CODE(64, "unc_m_cas_count.wr", 0xf005)}}},
 
     // Intel's clients, to Rocket Lake and from Tiger Lake. Linux's uncore_snb.c; likwid and
     // Intel's perfmon repository.
-    {IMC, {ANY_DESIGN, READ, {NAME(64, "data_reads")}}},
-    {IMC, {ANY_DESIGN, WRITE, {NAME(64, "data_writes")}}},
-    {FREE_IMC, {ANY_DESIGN, READ, {NAME(64, "data_read")}}},
-    {FREE_IMC, {ANY_DESIGN, WRITE, {NAME(64, "data_write")}}},
+    {IMC, {ANY_UARCH, READ, {NAME(64, "data_reads")}}},
+    {IMC, {ANY_UARCH, WRITE, {NAME(64, "data_writes")}}},
+    {FREE_IMC, {ANY_UARCH, READ, {NAME(64, "data_read")}}},
+    {FREE_IMC, {ANY_UARCH, WRITE, {NAME(64, "data_write")}}},
 
     // perf's tables; likwid.
     {UMC, {ZEN_4 | ZEN_5, READ, {CODE(64, "umc_cas_cmd.rd", 0x10a)}}},
     {UMC, {ZEN_4 | ZEN_5, WRITE, {CODE(64, "umc_cas_cmd.wr", 0x20a)}}},
 
     // Grace. Linux's nvidia_cspmu.c; likwid.
-    {SCF, {ANY_DESIGN, READ, {NAME(32, "cmem_rd_data")}}},
-    {SCF, {ANY_DESIGN, WRITE, {NAME(1, "cmem_wr_total_bytes")}}},
+    {SCF, {ANY_UARCH, READ, {NAME(32, "cmem_rd_data")}}},
+    {SCF, {ANY_UARCH, WRITE, {NAME(1, "cmem_wr_total_bytes")}}},
 };
 // clang-format on
 
@@ -95,7 +95,7 @@ static bool take_row(struct recipe *recipe, const struct unit_row *unit, const s
             continue;
         if (!has_alias(pmu, code->name, unit->scale))
             return false;
-        snprintf(recipe->ingredients[term].name, INGREDIENT_MAX, "%s/%s/", pmu->name, code->name);
+        snprintf(recipe->row_terms[term].name, TERM_NAME_MAX, "%s/%s/", pmu->name, code->name);
     }
     return true;
 }

@@ -1,17 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Each architecture spells the same few steps, so a loop has the same counts on all of them.
+// The loops are built from a few macros that each architecture defines, so a loop has the same
+// counts on all of them.
 #include "verify/workloads/loops.h"
 
 #include <assert.h>
 #include <stddef.h>
 #include <sys/auxv.h>
 
-// A step is one executed instruction, except AGAIN, which counts a turn down and branches back.
-// BEGIN and AGAIN leave the flags at "not zero" for the conditional branches.
+// Each macro is one executed instruction, except AGAIN, which decrements the loop counter and
+// branches back. BEGIN and AGAIN leave the flags at "not zero" for the conditional branches.
 // clang-format off
 #if defined(__x86_64__)
-#define BEGIN        "xorps %%xmm0, %%xmm0\n test %[turns], %[turns]\n"
-#define AGAIN        "dec %[turns]\n jnz 2b\n"
+#define BEGIN        "xorps %%xmm0, %%xmm0\n test %[iterations], %[iterations]\n"
+#define AGAIN        "dec %[iterations]\n jnz 2b\n"
 #define IF_NOT_ZERO  "jnz "
 #define IF_ZERO      "jz "
 #define ALWAYS       "jmp "
@@ -29,8 +30,8 @@
 #define CLOBBERED    "cc", "xmm0"
 
 #elif defined(__aarch64__)
-#define BEGIN        "movi v0.2d, #0\n cmp %[turns], #0\n"
-#define AGAIN        "subs %[turns], %[turns], #1\n b.ne 2b\n"
+#define BEGIN        "movi v0.2d, #0\n cmp %[iterations], #0\n"
+#define AGAIN        "subs %[iterations], %[iterations], #1\n b.ne 2b\n"
 #define IF_NOT_ZERO  "b.ne "
 #define IF_ZERO      "b.eq "
 #define ALWAYS       "b "
@@ -47,8 +48,8 @@
 #define CLOBBERED    "cc", "v0"
 
 #elif defined(__powerpc64__) && defined(__VSX__)
-#define BEGIN        "xxlxor 0, 0, 0\n cmpdi %[turns], 0\n"
-#define AGAIN        "addic. %[turns], %[turns], -1\n bne 2b\n"
+#define BEGIN        "xxlxor 0, 0, 0\n cmpdi %[iterations], 0\n"
+#define AGAIN        "addic. %[iterations], %[iterations], -1\n bne 2b\n"
 #define IF_NOT_ZERO  "bne "
 #define IF_ZERO      "beq "
 #define ALWAYS       "b "
@@ -88,12 +89,12 @@
 
 #define REPEAT(before, body, after)                                                                \
     __asm__ volatile(before BEGIN ".p2align 4\n 2:\n" body AGAIN "4:\n" after                      \
-                     : [turns] "+&r"(turns), [a] "+&r"(a), [b] "+&r"(b)                            \
+                     : [iterations] "+&r"(iterations), [a] "+&r"(a), [b] "+&r"(b)                            \
                      : [data] ADDRESS(data)                                                        \
                      : "memory", CLOBBERED)
 // clang-format on
 
-// One turn of a loop that adds and multiplies, with that many doubles in a register.
+// One iteration of a loop that adds and multiplies, with that many doubles in a register.
 static struct work floating(uint64_t doubles)
 {
     bool vector = doubles > 1;
@@ -121,7 +122,7 @@ static uint64_t doubles_in_register(enum loop loop)
     return doubles;
 }
 
-static struct work one_turn(enum loop loop)
+static struct work one_iteration(enum loop loop)
 {
     if (loop == LOOP_MIXED)
         return (struct work){{[WORK_INSTRUCTIONS] = 24,
@@ -159,7 +160,7 @@ bool loop_available(enum loop loop)
 #endif
 }
 
-static void repeat(enum loop loop, uint64_t turns)
+static void repeat(enum loop loop, uint64_t iterations)
 {
 #ifdef BEGIN
     static _Alignas(128) char data[1024];
@@ -186,17 +187,17 @@ static void repeat(enum loop loop, uint64_t turns)
 #endif
 #else
     (void)loop;
-    (void)turns;
+    (void)iterations;
 #endif
 }
 
-struct work loop_run(enum loop loop, uint64_t turns)
+struct work loop_run(enum loop loop, uint64_t iterations)
 {
-    struct work work = one_turn(loop);
+    struct work work = one_iteration(loop);
 
-    assert(turns > 0 && loop_available(loop));
-    repeat(loop, turns);
+    assert(iterations > 0 && loop_available(loop));
+    repeat(loop, iterations);
     for (size_t i = 0; i < QUANTITY_COUNT; i++)
-        work.of[i] *= turns;
+        work.of[i] *= iterations;
     return work;
 }

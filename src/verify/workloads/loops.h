@@ -20,4 +20,4 @@ enum loop {
 
 // Whether this processor can run it. Only x86-64, arm64 and POWER can run any.
 bool loop_available(enum loop loop);
-struct work loop_run(enum loop loop, uint64_t turns);
+struct work loop_run(enum loop loop, uint64_t iterations);

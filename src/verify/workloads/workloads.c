@@ -90,18 +90,18 @@ static int switch_tasks(struct work *work)
 
 static const struct {
     const char *name;
-    uint64_t turns; // of a loop
+    uint64_t iterations; // of a loop
     int (*prepare)(struct memory *memory);
     struct work (*run)(struct memory *memory);
 } workloads[WORKLOAD_COUNT] = {
-    [LOOP_MIXED] = {"mixed", .turns = 4000000},
-    [LOOP_CHAIN] = {"chain", .turns = 1000000},
-    [LOOP_SCALAR] = {"scalar", .turns = 500000},
-    [LOOP_128] = {"128-bit", .turns = 500000},
-    [LOOP_FUSED] = {"fused", .turns = 500000},
-    [LOOP_256] = {"256-bit", .turns = 500000},
-    [LOOP_512] = {"512-bit", .turns = 500000},
-    [LOOP_SVE] = {"sve", .turns = 500000},
+    [LOOP_MIXED] = {"mixed", .iterations = 4000000},
+    [LOOP_CHAIN] = {"chain", .iterations = 1000000},
+    [LOOP_SCALAR] = {"scalar", .iterations = 500000},
+    [LOOP_128] = {"128-bit", .iterations = 500000},
+    [LOOP_FUSED] = {"fused", .iterations = 500000},
+    [LOOP_256] = {"256-bit", .iterations = 500000},
+    [LOOP_512] = {"512-bit", .iterations = 500000},
+    [LOOP_SVE] = {"sve", .iterations = 500000},
     [WORKLOAD_COIN] = {"coin", .run = toss_coins},
     [WORKLOAD_SCATTERED_LOADS] = {"cold-loads", 0, memory_chill, memory_scatter_loads},
     [WORKLOAD_SCATTERED_STORES] = {"cold-stores", 0, memory_chill, memory_scatter_stores},
@@ -121,7 +121,7 @@ const char *workload_name(enum workload workload)
 
 bool workload_available(enum workload workload)
 {
-    if (workloads[workload].turns)
+    if (workloads[workload].iterations)
         return loop_available((enum loop)workload);
     if (workloads[workload].prepare == memory_chill)
         return memory_can_chill();
@@ -137,7 +137,8 @@ int workload_run(enum workload workload, struct memory *memory, struct work *wor
 {
     if (workload == WORKLOAD_SWITCHES)
         return switch_tasks(work);
-    *work = workloads[workload].turns ? loop_run((enum loop)workload, workloads[workload].turns)
-                                      : workloads[workload].run(memory);
+    *work = workloads[workload].iterations
+                ? loop_run((enum loop)workload, workloads[workload].iterations)
+                : workloads[workload].run(memory);
     return 0;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "counting/upkeep.h"
+#include "counting/background.h"
 
 #include "base/log.h"
 #include "counting/repair.h"
@@ -7,12 +7,6 @@
 // What a request may spend on trials, which leaves a store time to open what it has tried.
 #define TRIAL_TIME (1500 * MILLISECOND)
 #define PMU_LOOK_INTERVAL (5 * SECOND)
-
-// Whether the last stretch of work has only just ended, so that nobody can have been heard since.
-static bool was_busy_until(const struct counting *counting, uint64_t now)
-{
-    return counting->busy_until && now - counting->busy_until < 10 * MILLISECOND;
-}
 
 uint64_t counting_due(const struct counting *counting)
 {
@@ -26,11 +20,11 @@ uint64_t counting_due(const struct counting *counting)
 void counting_work(struct counting *counting)
 {
     const struct pause *pause = &counting->wanted.pause;
-    uint64_t now = clock_now(), deadline = now + STRETCH;
+    uint64_t now = clock_now(), deadline = now + BACKGROUND_TIME;
 
     if (counting_due(counting) > now)
         return;
-    counting->asked_at = 0;
+    budget_begin_work(&counting->budget);
     counting->probe.deadline = deadline;
     if (pause->seconds && pause->until <= now) {
         counting_end_pause(counting);
@@ -42,10 +36,7 @@ void counting_work(struct counting *counting)
     if (counting->probe.cut_short)
         probe_catch_up(&counting->probe, &counting->catalog);
     probe_release(&counting->probe);
-    // The loop works before it answers, so a request that came in one stretch waits for the next.
-    counting->unheard_from = was_busy_until(counting, now) ? counting->busy_from : now;
-    counting->busy_from = now;
-    counting->busy_until = clock_now();
+    budget_end_work(&counting->budget, now);
 }
 
 // A module's PMUs appear one by one, so a family may have grown since it was opened.
@@ -76,12 +67,11 @@ void counting_attend(struct counting *counting)
 {
     uint64_t now = clock_now();
 
-    counting->asked_at = was_busy_until(counting, now) ? counting->unheard_from : now;
-    counting->busy_from = counting->busy_until = 0;
+    budget_begin_request(&counting->budget, now);
     counting->round_at = now;
-    counting->probe.deadline = counting->asked_at + TRIAL_TIME;
+    counting->probe.deadline = counting->budget.asked_at + TRIAL_TIME;
 
-    uint64_t deadline = earlier(now + STRETCH, counting->probe.deadline);
+    uint64_t deadline = earlier(now + BACKGROUND_TIME, counting->probe.deadline);
     look_around(counting, now, deadline);
     if (counting->review_at <= now && !counting->wanted.pause.seconds)
         repair_review_slots(counting, deadline);
