@@ -59,10 +59,12 @@ install: all has-pcp
 	install -D -t $(SHARED) report/pcp-papi
 	rm -rf $(SHARED)/papireport
 	$(foreach f,$(REPORT),install -D -m 644 report/$f $(SHARED)/$f$(newline))
+	$(if $(DESTDIR),,pmpython -m compileall -q $(SHARED)/papireport)
 	$(call link,$(PCP_SHARE_DIR)/hwpapi/pcp-papi,$(PCP_BINADM_DIR)/pcp-papi)
 	install -D -m 644 -t $(SHARED)/grafana $(GENERATED)/grafana/*.json
 	install -D -m 644 -t $(SHARED)/prometheus share/prometheus/alerts.yml
 	install -D -t $(SHARED)/slurm share/slurm/prolog
+	install -D -m 644 -t $(SHARED)/xdmod share/xdmod/supremm.conf
 
 # An edited papi.conf stays.
 uninstall: has-pcp

@@ -12,6 +12,7 @@ from harness.cluster import Job, write_host
 from harness.report import PROGRAM
 
 DAY, CPUS, ROUNDS = 86400, 64, 3
+OTHER_METRICS = 40  # for each CPU, in place of what pmlogger records of other agents
 
 
 def jobs_of(count: int, seconds: int) -> list[Job]:
@@ -41,26 +42,29 @@ def copy_as(archive: Path, top: Path, host: str) -> None:
         (top / host / path.name).write_bytes(path.read_bytes().replace(b"node000", host.encode(), 1))
 
 
-def one_host(home: Path, jobs: int, samples: int) -> Path:
-    archive = write_host(home / f"{jobs}-{samples}/a", jobs_of(jobs, DAY), DAY, "node000", interval=DAY // samples, cpus=CPUS)
+def one_host(home: Path, jobs: int, samples: int, others: int) -> Path:
+    archive = write_host(home / f"{jobs}-{samples}-{others}/a", jobs_of(jobs, DAY), DAY, "node000", interval=DAY // samples, cpus=CPUS,
+                         other_metrics=others)
     peer, (own, memory) = measure("pmlogsummary", archive)[0], measure(PROGRAM, "-a", archive, "--by", "job")
-    row(1, jobs, samples, f"{peer:.2f}", f"{own:.2f}", f"{own / peer:.1f}", memory,
+    row(1, jobs, samples, others * CPUS, f"{peer:.2f}", f"{own:.2f}", f"{own / peer:.1f}", memory,
         f"{measure(PROGRAM, '-a', archive, '--by', 'cgroup')[0]:.2f}")
     return archive
 
 
 def main() -> None:
-    table("Hosts", "Jobs on each", "Samples", "pmlogsummary, s", "`--by job`, s", "Times that", "Its memory, MB", "`--by cgroup`, s")
+    table("Hosts", "Jobs on each", "Samples", "Other agents' values", "pmlogsummary, s", "`--by job`, s", "Times that", "Its memory, MB", "`--by cgroup`, s")
     with directory() as home:
-        archive = one_host(home, 500, 1440)
-        one_host(home, 5000, 1440)
-        one_host(home, 500, 14400)
+        for jobs in (500, 5000):
+            one_host(home, jobs, 1440, OTHER_METRICS)
+        archive = one_host(home, 500, 1440, 0)
+        one_host(home, 5000, 1440, 0)
+        one_host(home, 500, 14400, 0)
         for hosts in (10, 100):
             for number in range(hosts):
                 copy_as(archive, home / f"{hosts}", f"node{number:03}")
             own, memory = measure(PROGRAM, "-a", home / f"{hosts}", "--by", "job", rounds=1)
             peer = measure("sh", "-c", 'for each in "$0"/*/a.meta; do pmlogsummary $each; done', home / f"{hosts}", rounds=1)[0]
-            row(hosts, 500, 1440, f"{peer:.2f}", f"{own:.2f}", f"{own / peer:.1f}", memory, "")
+            row(hosts, 500, 1440, 0, f"{peer:.2f}", f"{own:.2f}", f"{own / peer:.1f}", memory, "")
     print(f"\nHosts are read on {len(os.sched_getaffinity(0))} CPUs; pmlogsummary reads one after another.")
 
 

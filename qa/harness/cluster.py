@@ -123,7 +123,7 @@ class Writer:
             file.close()
 
 
-def describe(writer, events, cpus):
+def describe(writer, events, cpus, other_metrics):
     def item(event):
         return (6, PORTABLE[event]) if event in PORTABLE else (0, PRESETS.index(event))
 
@@ -137,6 +137,8 @@ def describe(writer, events, cpus):
         writer.add_metric(f"papi.agent.{name}", pmid(12, number), semantics=COUNTER if number else DISCRETE)
     for number, mode in enumerate(("user", "nice", "sys", "intr")):
         writer.add_metric(f"kernel.all.cpu.{mode}", pmid(0, number, 60), units=MILLISECONDS)
+    for number in range(other_metrics):
+        writer.add_metric(f"other.metric{number}", pmid(1, number, 60), indom=CPU_INDOM)
     for name, number, kind in (("control.state", pmid(1, 9), U32), ("available.cpus", pmid(2, 4), U32),
                                ("control.cgroups", pmid(1, 10), STRING), ("cgroup.runs", pmid(11, 3), EVENT)):
         writer.add_metric(f"papi.{name}", number, kind, semantics=INSTANT, units=0)
@@ -151,11 +153,12 @@ def parameter_kind(name):
     return U64 if name in numbers else {"uid": U32, "cpus_allowed": DOUBLE}.get(name, STRING)
 
 
-def write_host(path, jobs, until, host="node1", since=0, interval=60, cpus=64, watts=400, bandwidth=40 * G):
-    """The host does nothing but its jobs, and its agent started at START."""
+def write_host(path, jobs, until, host="node1", since=0, interval=60, cpus=64, watts=400, bandwidth=40 * G,
+               other_metrics=0):
+    """The host does nothing but its jobs, and its agent started at START. Other agents' metrics are per CPU."""
     events = sorted({event for job in jobs for event in job.rates if event in PRESETS or event in PORTABLE})
     writer, waiting = Writer(path, host, since), sorted(jobs, key=lambda job: -job.start)
-    describe(writer, events, cpus)
+    describe(writer, events, cpus, other_metrics)
     live, done, before = [], dict.fromkeys([*events, "time"], 0), -1e18
     writer.note_position(since)
     for now in range(since, until + 1, interval):
@@ -171,6 +174,7 @@ def write_host(path, jobs, until, host="node1", since=0, interval=60, cpus=64, w
         each = {event: round(done[event] / cpus) for event in events}
         values = dict.fromkeys(name for name in writer.metrics if not name.startswith("kernel."))
         values |= {f"papi.{event}": count * cpus for event, count in each.items()}
+        values |= {f"other.metric{number}": [now] * cpus for number in range(other_metrics)}
         values |= {f"papi.percpu.{event}": [count] * cpus for event, count in each.items()}
         values |= {"papi.energy.package": watts * now, "papi.memory.read_bytes": bandwidth * now * 3 // 4,
                    "papi.memory.write_bytes": bandwidth * now // 4} if events else {}

@@ -4,8 +4,9 @@ from __future__ import annotations
 import ctypes
 import os
 import struct
+import sys
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 # The report divides for itself, and the stand-ins among the derived metrics would pass for counters.
 os.environ["PCP_DERIVED_CONFIG"] = ""
@@ -19,10 +20,21 @@ from papireport.samples import ROOTS, STATE, Record
 
 VALUE_SET = struct.Struct("Iii0P")  # the PMID, the number of values and their form
 VALUE = struct.Struct("iP")  # an instance, and a 32-bit value or the address of a block with a longer one
+U32 = struct.Struct("I")
 BLOCK_HEADER = 4
+IN_BLOCK = struct.Struct(f"={BLOCK_HEADER}xQ").unpack_from
+# The address space as a buffer, so that libpcp's results are unpacked where they lie. ctypes is five times slower.
+MEMORY = memoryview((ctypes.c_char * (sys.maxsize - 1)).from_address(0))
+NAMELESS = "?"  # for an instance that is not in its domain
 PcpError = pmapi.pmErr
 Stamp = type(pmapi.pmContext.pmParseInterval("1")[0])  # a timeval, or in PCP 7 a timespec
 TICKS = 10**9 if hasattr(Stamp, "tv_nsec") else 10**6
+
+
+class Wanted(NamedTuple):
+    metric: str
+    type: int
+    indom: int
 
 
 def pcp_version() -> str:
@@ -54,8 +66,9 @@ class Context:
         self.pcp = pmapi.pmContext(cpmapi.PM_CONTEXT_ARCHIVE if is_archive else cpmapi.PM_CONTEXT_HOST, os.fsencode(name))
         self.host: str = self.pcp.pmGetContextHostName()
         self.pmids: Any = None
-        self.wanted: dict[int, tuple[str, Any]] = {}  # by PMID, the name and the descriptor
+        self.wanted: dict[int, Wanted] = {}  # by PMID
         self.names: dict[tuple[int, int], str] = {}  # by instance domain and instance
+        self.last_names: dict[int, tuple[tuple[int, ...], list[str]]] = {}  # by instance domain
         self.sockets: dict[Place, Place] = {}  # of each CPU seen so far
         self.positions: dict[tuple[int, int, int], list[int]] = {}  # of the wanted metrics in each shape of result
         self.decoder = Decoder()
@@ -75,18 +88,19 @@ class Context:
         if not any(metric.startswith("papi.") for metric in metrics):
             return False
         self.pmids = self.pcp.pmLookupName(metrics)
-        self.wanted = {pmid: (name, self.pcp.pmLookupDesc(pmid).contents) for name, pmid in zip(metrics, self.pmids)}
+        descs = [self.pcp.pmLookupDesc(pmid).contents for pmid in self.pmids]
+        self.wanted = {desc.pmid: Wanted(name, desc.type, desc.indom) for name, desc in zip(metrics, descs)}
         return True
 
     @property
     def has_state(self) -> bool:
-        return any(name == STATE for name, _ in self.wanted.values())
+        return any(wanted.metric == STATE for wanted in self.wanted.values())
 
     def instance_name(self, indom: int, instance: int) -> str:
         """Asks libpcp itself, because the Python method drops whatever is not ASCII."""
         name = ctypes.c_char_p()
         if pmapi.LIBPCP.pmNameInDom(indom, instance, ctypes.byref(name)) < 0:
-            return ""
+            return NAMELESS
         text = (name.value or b"").decode(errors="backslashreplace")
         pmapi.LIBC.free(name)
         self.names[indom, instance] = text
@@ -103,59 +117,65 @@ class Context:
                          for cpu, each in labels.items() if "socket" in each}
 
     def runs_at(self, address: int) -> list[RunRecord]:
-        block = VALUE.unpack(ctypes.string_at(address, VALUE.size))[1]
+        block = VALUE.unpack_from(MEMORY, address)[1]
         try:
-            return self.decoder.decode(ctypes.string_at(block, ctypes.c_uint.from_address(block).value & 0xFFFFFF))
+            return self.decoder.decode(ctypes.string_at(block, U32.unpack_from(MEMORY, block)[0] & 0xFFFFFF))
         except ValueError:
             raise PcpError(cpmapi.PM_ERR_LOGREC) from None
 
-    def decode(self, address: int, metric: str, desc: Any, record: Record) -> None:
+    def decode(self, address: int, wanted: Wanted, record: Record) -> None:
         """Unpacks a pmValueSet at once: a day of a large machine has millions of values."""
-        _, count, form = VALUE_SET.unpack(ctypes.string_at(address, VALUE_SET.size))
-        if desc.type == cpmapi.PM_TYPE_EVENT and count >= 0:
-            record.runs = self.runs_at(address + VALUE_SET.size) if count else []
-        if count <= 0 or desc.type == cpmapi.PM_TYPE_EVENT:
-            return
-        pairs = VALUE.iter_unpack(ctypes.string_at(address + VALUE_SET.size, count * VALUE.size))
-        if desc.type == cpmapi.PM_TYPE_STRING:
-            record.strings[metric] = ctypes.string_at(next(pairs)[1] + BLOCK_HEADER).decode(errors="backslashreplace")
-            return
-        indom, found = desc.indom, record.numbers.setdefault(metric, {})
-        for instance, word in pairs:
-            name = "" if instance == -1 else self.names.get((indom, instance)) or self.instance_name(indom, instance)
-            if name or instance == -1:
-                found[name] = (struct.unpack_from("I", struct.pack("P", word))[0] if form == cpmapi.PM_VAL_INSITU
-                               else ctypes.c_uint64.from_address(word + BLOCK_HEADER).value)
+        _, count, form = VALUE_SET.unpack_from(MEMORY, address)
+        metric, kind, indom = wanted
+        address += VALUE_SET.size
+        if kind == cpmapi.PM_TYPE_EVENT and count >= 0:
+            record.runs = self.runs_at(address) if count else []
+        elif count > 0 and kind == cpmapi.PM_TYPE_STRING:
+            block = VALUE.unpack_from(MEMORY, address)[1]
+            record.strings[metric] = ctypes.string_at(block + BLOCK_HEADER).decode(errors="backslashreplace")
+        elif count > 0:
+            fields = struct.unpack_from(("iI0P" if form == cpmapi.PM_VAL_INSITU else "iP") * count, MEMORY, address)
+            numbers = fields[1::2] if form == cpmapi.PM_VAL_INSITU else [IN_BLOCK(MEMORY, block)[0] for block in fields[1::2]]
+            found = record.numbers[metric] = dict(zip(self.names_of(indom, fields[::2]), numbers))
+            found.pop(NAMELESS, None)
 
-    def wanted_sets(self, addresses: Any) -> list[tuple[int, tuple[str, Any]]]:
-        """pmlogger writes the same few lists of hundreds of metrics again and again, so each is searched once."""
-        def pmid_at(position: int) -> int:
-            return int(ctypes.c_uint.from_address(addresses[position]).value)
-
-        shape = len(addresses), pmid_at(0), pmid_at(-1)
-        if shape not in self.positions:
-            self.positions[shape] = [position for position in range(len(addresses)) if pmid_at(position) in self.wanted]
-        return [(addresses[position], wanted) for position in self.positions[shape]
-                if (wanted := self.wanted.get(pmid_at(position)))]
+    def names_of(self, indom: int, instances: tuple[int, ...]) -> list[str]:
+        """Most metrics have the same instances from one sample to the next."""
+        last = self.last_names.get(indom)
+        if not last or last[0] != instances:
+            names = ["" if each == -1 else self.names.get((indom, each)) or self.instance_name(indom, each) for each in instances]
+            last = self.last_names[indom] = (instances if NAMELESS not in names else ()), names
+        return last[1]
 
     def record_of(self, result: Any) -> Record:
-        """Takes the wanted metrics from a pmResult, and frees it."""
+        """Takes the wanted metrics from a pmResult, and frees it.
+
+        pmlogger writes the same few lists of hundreds of metrics again and again, so each is searched once.
+        """
         contents = result.contents
-        record = Record(seconds_of(contents.timestamp), is_break=not contents.numpmid)
-        if contents.numpmid and self.wanted:
-            addresses = (ctypes.c_void_p * contents.numpmid).from_address(ctypes.addressof(contents.vset))
-            for address, (metric, desc) in self.wanted_sets(addresses):
-                self.decode(address, metric, desc, record)
+        record, count = Record(seconds_of(contents.timestamp), is_break=not contents.numpmid), contents.numpmid
+        if count and self.wanted:
+            sets = (ctypes.c_void_p * count).from_address(ctypes.addressof(contents.vset))
+            shape = count, U32.unpack_from(MEMORY, sets[0])[0], U32.unpack_from(MEMORY, sets[-1])[0]
+            if shape not in self.positions:
+                self.positions[shape] = [i for i in range(count) if U32.unpack_from(MEMORY, sets[i])[0] in self.wanted]
+            for address in map(sets.__getitem__, self.positions[shape]):
+                if wanted := self.wanted.get(U32.unpack_from(MEMORY, address)[0]):
+                    self.decode(address, wanted, record)
         self.pcp.pmFreeResult(result)
         if record.is_break:
-            self.names.clear()
+            self.forget_names()
         return record
+
+    def forget_names(self) -> None:
+        self.names.clear()
+        self.last_names.clear()
 
     def fetch(self) -> Record:
         return self.record_of(self.pcp.pmFetch(self.pmids))
 
     def reconnect(self) -> None:
-        self.names.clear()
+        self.forget_names()
         pmapi.LIBPCP.pmReconnectContext(self.pcp.ctx)
 
     def replay(self, start: float, backward: bool = False) -> Iterator[Record]:

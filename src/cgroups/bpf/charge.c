@@ -110,12 +110,13 @@ static __always_inline long read_path(char *path, __u64 address)
 }
 // NOLINTEND(performance-no-int-to-ptr)
 
-// The address of the task's cgroup; 0 for the idle task.
-static __always_inline __u64 cgroup_of(__u64 task)
+// The address of the task's css_set, which is the same for tasks with the same cgroups; 0 for the
+// idle task. Each read of kernel memory adds to every switch, so the idle task is remembered.
+static __always_inline __u64 css_set_of(struct bpf_cpu *cpu, __u64 task)
 {
-    if (!read_u32(task + globals.offsets.task_pid))
-        return 0;
-    return read_u64(read_u64(task + globals.offsets.task_cgroups) + globals.offsets.css_set_cgroup);
+    if (!cpu->idle_task && !read_u32(task + globals.offsets.task_pid))
+        cpu->idle_task = task;
+    return task == cpu->idle_task ? 0 : read_u64(task + globals.offsets.task_cgroups);
 }
 
 static __always_inline __u64 id_of(__u64 cgroup)
@@ -325,7 +326,7 @@ static __always_inline void follow_running_task(struct bpf_cpu *cpu)
     if (id == cpu->cgroup_id && cpu->revision == globals.revision)
         return;
     enter(cpu, 0, id);
-    cpu->cgroup_address = has_offsets() ? cgroup_of(bpf_get_current_task()) : 0;
+    cpu->css_set = has_offsets() ? css_set_of(cpu, bpf_get_current_task()) : 0;
 }
 
 // NULL if this program has interrupted another. The caller clears `busy`.
@@ -358,11 +359,12 @@ int on_switch(const struct bpf_raw_tracepoint_args *context)
     if (!cpu->cgroup_id)
         follow_running_task(cpu);
     cpu->task = context->args[2];
-    __u64 next = cgroup_of(context->args[2]);
-    if (next != cpu->cgroup_address || cpu->revision != globals.revision) {
-        enter(cpu, next, next ? id_of(next) : IDLE_ID);
-        cpu->cgroup_address = next;
-    }
+    __u64 css_set = css_set_of(cpu, cpu->task);
+    if (css_set == cpu->css_set && cpu->revision == globals.revision)
+        return 0;
+    __u64 cgroup = css_set ? read_u64(css_set + globals.offsets.css_set_cgroup) : 0;
+    enter(cpu, cgroup, cgroup ? id_of(cgroup) : IDLE_ID);
+    cpu->css_set = css_set;
     return 0;
 }
 

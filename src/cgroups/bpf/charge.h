@@ -55,7 +55,8 @@ struct bpf_counter {
 
 struct bpf_cpu {
     // Who has been running since the last charge. The id is 0 while that is not known.
-    __u64 task, cgroup_address, cgroup_id, since;
+    __u64 task, css_set, cgroup_id, since;
+    __u64 idle_task; // its address; 0 until it has run
     __u32 row;
     __u32 revision; // bpf_globals.revision when `row` was looked up
     __u32 busy;     // set while a program runs on this CPU, since an interrupt may start another
