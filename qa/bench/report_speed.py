@@ -43,7 +43,7 @@ def copy_as(archive: Path, top: Path, host: str) -> None:
 
 
 def one_host(home: Path, jobs: int, samples: int, others: int) -> Path:
-    archive = write_host(home / f"{jobs}-{samples}-{others}/a", jobs_of(jobs, DAY), DAY, "node000", interval=DAY // samples, cpus=CPUS,
+    archive: Path = write_host(home / f"{jobs}-{samples}-{others}/a", jobs_of(jobs, DAY), DAY, "node000", interval=DAY // samples, cpus=CPUS,
                          other_metrics=others)
     peer, (own, memory) = measure("pmlogsummary", archive)[0], measure(PROGRAM, "-a", archive, "--by", "job")
     row(1, jobs, samples, others * CPUS, f"{peer:.2f}", f"{own:.2f}", f"{own / peer:.1f}", memory,

@@ -87,7 +87,9 @@ Source = Union[Host, archives.Archives]
 
 def open_sources(options: Options) -> tuple[Sequence[Source], list[Note]]:
     """One for each host, and notes on the archives that cannot be opened."""
-    return archives.open_hosts(options) if options.archives else ([Host(options)], [])
+    if options.archives:
+        return archives.open_hosts(options)
+    return [Host(options)], []
 
 
 def with_notes(read: Callable[[Source], Result], source: Source) -> tuple[Result, list[Note]]:

@@ -33,6 +33,8 @@ def report_from(samples: Iterable[Sample], rows_of: Callable[[Interval], Mapping
 
 
 def read_host(kind: Kind, width: float, source: Source) -> Report:
+    start = source.start  # of the first row by time; 0 for a live host
+
     def rows_of(interval: Interval) -> Mapping[Place, Deltas]:
         nonlocal start
         if kind is Kind.HOST:
@@ -43,7 +45,6 @@ def read_host(kind: Kind, width: float, source: Source) -> Report:
             return {Place(kind, repr(start + (middle - start) // width * width)): machine_row(interval)[MACHINE]}
         return rows_of_kind(interval, kind, source.sockets)
 
-    start = source.start  # of the first row by time; 0 for a live host
     return report_from(source.samples(), rows_of)
 
 

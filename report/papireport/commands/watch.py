@@ -67,9 +67,8 @@ class Sampler:
         return machine.page_of(options, [self.host])
 
 
-def fitting(page: Page, width: int, sort: str | None) -> list[str]:
+def fitting(page: Page, columns: list[tables.Column], width: int, sort: str | None) -> list[str]:
     """Leaves out columns from the right until the table fits, but keeps the findings and the one that it is sorted by."""
-    columns = tables.list_columns(page) if page.is_list else []
     lines = text.table_lines(page, columns)
     while max(map(len, lines), default=0) > width:
         spare = [column for column in columns[2:] if column.key != sort and column.heading != "findings"]
@@ -93,14 +92,15 @@ class Screen:
             return self.sampler.host.host, text.paragraph(str(failure), width=max(width - 1, 3))
         title = f"{page.host}, {page.local_time(page.end)[11:]}"
         if not page.is_list:
-            return title, [*fitting(page, width, None), "", *text.finding_lines(page, max(width - 1, 3))]
-        self.keys = ["", *(column.key for column in tables.list_columns(page) if column.key)]
+            return title, [*text.table_lines(page), "", *text.finding_lines(page, max(width - 1, 3))]
+        columns = tables.list_columns(page)
+        self.keys = ["", *(column.key for column in columns if column.key)]
         if self.sort and any(self.sort in row.figures for row in page.all_rows):
             page.rows = in_order(page.all_rows, replace(self.sampler.options, sort=self.sort))[0]
             title += f", by {self.sort}"
         self.scrolled = max(0, min(self.scrolled, len(page.rows) - (height - 2)))
         page.rows = page.rows[self.scrolled:self.scrolled + max(1, height - 2)]
-        return title, fitting(page, width - 1, self.sort)
+        return title, fitting(page, columns, width - 1, self.sort)
 
     def draw(self) -> None:
         height, width = self.window.getmaxyx()

@@ -81,7 +81,7 @@ def topdown(row: Row) -> str:
 
 def roofline(page: Page) -> str:
     """Memory traffic is counted by socket, so the point is that of the whole hosts."""
-    figures = next((row.figures for row in page.rows if row.place == MACHINE), {})
+    figures: dict[str, float] = next((row.figures for row in page.rows if row.place == MACHINE), {})
     for suffix in ("", "_dp", "_sp"):
         if figures.get(f"intensity{suffix}") and figures.get(f"flops{suffix}"):
             caption = ("" if len(page.rows) == 1 else "It includes whatever else ran on the hosts. ") + (

@@ -179,7 +179,8 @@ class HostFollower:
 def forget_shared_cpus(runs: list[Run], online: int | None) -> None:
     """A job that may use every CPU while another runs beside it is not confined to what it has asked for."""
     jobs = sorted((run for run in runs if run.who.kind == "job"), key=lambda run: run.start)
-    sharing, latest = set(), None
+    sharing: set[str] = set()
+    latest = None  # the job so far that ends last
     for run in jobs:
         if latest and min(latest.end, run.end) - run.start > 0.1 * (min(latest.end - latest.start, run.end - run.start)):
             sharing |= {latest.who.job, run.who.job}

@@ -102,12 +102,13 @@ class Group:
 
     def common(self, field: str) -> str:
         """The value that the runs have in common, where they have one."""
-        values = {getattr(run.who, field) for run in self.runs} - {""}
+        values: set[str] = {getattr(run.who, field) for run in self.runs} - {""}
         return values.pop() if len(values) == 1 else ""
 
     def row(self) -> Row:
         facts = Facts(self.start, self.end, sorted(self.by_host), all(run.has_ended for run in self.runs),
-                      *map(self.common, ("user", "name", "account", "path", "kind")))
+                      user=self.common("user"), job_name=self.common("name"), account=self.common("account"),
+                      cgroup=self.common("path"), kind=self.common("kind"))
         return Row(self.place, self.figures, {event: round(count) for event, count in self.usage.counts.items()}, facts)
 
     def timeline(self, start: float, end: float, width: float) -> list[Step]:
