@@ -19,13 +19,13 @@ static struct descriptions descriptions;
 
 // A CPU with one event in each of its groups. Each event is named as its native, by one letter.
 struct cpu {
-    struct slot slot;
-    struct event events[4];
     struct tally tallies[4];
-    char names[4][2];
     struct request request;
     struct attachment attachment;
+    struct slot slot;
+    struct event events[4];
     struct counter_list list;
+    char names[4][2];
 };
 
 static struct cpu cpus[4];

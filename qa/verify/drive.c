@@ -77,7 +77,7 @@ int main(int argc, char **argv)
         run_workloads(NULL);
     else if (argc == 2 && strcmp(argv[1], "claims") == 0)
         for (int loop = 0; loop < LOOP_COUNT; loop++)
-            print(loop, one_turn((enum loop)loop));
+            print(loop, one_iteration((enum loop)loop));
     else
         errx(2, "usage: drive loops TURNS | claims | cold NAME | all");
     return 0;

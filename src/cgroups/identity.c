@@ -78,10 +78,12 @@ static bool read_pod(struct identity *identity, const char *name)
     size_t length = strspn(uid, HEX "-_");
     if (length < POD_UID_MIN)
         return false;
-    set_bytes(identity, FIELD_POD_UID, uid, length);
+    char *dashed = alloc_span(uid, length);
     // In the name of a slice, Kubernetes writes the UID's dashes as underscores.
-    for (char *letter = identity->fields[FIELD_POD_UID]; (letter = strchr(letter, '_'));)
+    for (char *letter = dashed; (letter = strchr(letter, '_'));)
         *letter = '-';
+    identity_set(identity, FIELD_POD_UID, dashed);
+    free(dashed);
     return true;
 }
 

@@ -47,6 +47,7 @@ static void empty(struct rows *rows, unsigned index)
     struct deltas taken;
     uint64_t any = 0;
 
+    memset(taken.cpus, 0, sizeof taken.cpus);
     for (size_t column = 0; column < rows->width; column++)
         any |= taken.columns[column] = take(&row->columns[column]);
     for (size_t i = 0; i < cpu_words(rows); i++)
