@@ -62,7 +62,10 @@ install: all has-pcp
 	$(if $(DESTDIR),,pmpython -m compileall -q $(SHARED)/papireport)
 	$(call link,$(PCP_SHARE_DIR)/hwpapi/pcp-papi,$(PCP_BINADM_DIR)/pcp-papi)
 	install -D -m 644 -t $(SHARED)/grafana $(GENERATED)/grafana/*.json
-	install -D -m 644 -t $(SHARED)/prometheus share/prometheus/alerts.yml
+	install -D -m 644 -t $(SHARED)/prometheus share/prometheus/alerts.yml \
+		$(GENERATED)/prometheus/containers.yml
+	install -D -t $(SHARED)/containers share/containers/name-containers
+	install -m 644 -t $(SHARED)/containers share/containers/papi-names@.service
 	install -D -t $(SHARED)/slurm share/slurm/prolog
 	install -D -m 644 -t $(SHARED)/xdmod share/xdmod/supremm.conf
 

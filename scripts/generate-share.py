@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Usage: generate-share.py DIRECTORY
 
-Writes the derived metrics, the pmlogconf groups and the Grafana dashboards. make runs it.
+Writes the derived metrics, the pmlogconf groups, the Prometheus rules and the Grafana dashboards. make runs it.
 """
 import sys
 from pathlib import Path
@@ -9,7 +9,7 @@ from pathlib import Path
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "report"))  # for the table of ratios
 
-from generators import datasources, derived, logger
+from generators import datasources, derived, logger, prometheus
 from generators.dashboards import dashboard
 
 DASHBOARDS = {"vector": datasources.Vector(),
@@ -24,6 +24,7 @@ def main() -> None:
     files = {"derived/hwpapi.conf": derived.current(), "derived/6.2.2.conf": derived.for_6_2_2(),
              "derived/before-6.2.2.conf": derived.before_6_2_2(),
              "pmlogconf/counters": logger.counters(), "pmlogconf/runs": logger.runs(), "pmlogconf/cgroups": logger.cgroups(),
+             "prometheus/containers.yml": prometheus.containers(),
              **{f"grafana/{name}.json": dashboard(source, name) for name, source in DASHBOARDS.items()}}
     for name, text in files.items():
         path = Path(sys.argv[1], name)

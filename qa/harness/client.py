@@ -6,7 +6,7 @@ import struct
 PM_ERR_BADSTORE, PM_ERR_PERMISSION = -12400, -12387
 HOST, STRING, DOUBLE, U32, EVENT, NO_INDOM = 1, 6, 5, 1, 9, 0xFFFFFFFF
 RUN_PARAMETERS = ("boot id path kind job step user uid name account container pod_uid start end cpus_allowed time "
-                  "missed event count counted").split()
+                  "missed event count counted pod namespace container_name").split()
 
 # On a 64-bit machine, PCP 7's libpcp.so.4 lays results out as libpcp.so.3 does.
 libpcp = c.CDLL(ctypes.util.find_library("pcp"))

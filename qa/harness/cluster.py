@@ -68,6 +68,9 @@ class Job:
     def cpu_time(self, now, since=0):
         return self.cpus * max(0, min(now, self.end, self.works_until) - max(self.start, since))
 
+    def count(self, event, now, since=0):
+        return self.rates.get(event, 0) * self.cpu_time(now, since)
+
     def record(self, now):
         who = {"boot": "0" * 36, "id": 0, "path": f"/system.slice/slurmstepd.scope/job_{self.id}", "kind": "job",
                "job": self.id, "user": self.user} | self.identity
@@ -75,9 +78,9 @@ class Job:
         pairs = [*who.items(), ("start", START * G + round(self.start * G)),
                  ("end", START * G + round(self.end * G) if now >= self.end else None), ("cpus_allowed", self.allowed),
                  ("time", self.cpu_time(now) * G), ("missed", None if self.missed is None else self.missed * G)]
-        for event, rate in self.rates.items():
-            if seconds := self.cpu_time(now, self.counted_from.get(event, 0)):
-                pairs += [("event", event), ("count", rate * seconds), ("counted", seconds * G)]
+        for event in self.rates:
+            if seconds := self.cpu_time(now, since := self.counted_from.get(event, 0)):
+                pairs += [("event", event), ("count", self.count(event, now, since)), ("counted", seconds * G)]
         parameters = [parameter(name, value) for name, value in pairs if value is not None]
         return stamp(now) + struct.pack(">Ii", 1, len(parameters)) + b"".join(parameters)
 
@@ -167,9 +170,9 @@ def write_host(path, jobs, until, host="node1", since=0, interval=60, cpus=64, w
         records = [job.record(now) for job in live if job.end > since - 300 and
                    (job.start > before or job.end <= now or job.cpu_time(now, before))]
         for job in (job for job in live if job.identity.get("kind") != "step"):
-            done["time"] += (seconds := job.cpu_time(now, before))
+            done["time"] += job.cpu_time(now, before)
             for event in events:
-                done[event] += job.rates.get(event, 0) * seconds
+                done[event] += job.count(event, now, before)
         live, before = [job for job in live if job.end > now], now
         each = {event: round(done[event] / cpus) for event in events}
         values = dict.fromkeys(name for name in writer.metrics if not name.startswith("kernel."))

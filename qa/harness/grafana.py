@@ -82,10 +82,10 @@ class Vector:
         for now, values in self.samples[-2:]:
             for each in values[name]:
                 series[each["instance"]].append((now, each["value"]))
-        instances = {each["instance"]: each["name"] for each in self.ask("indom", name=name)["instances"]} \
+        instances = {each["instance"]: each["labels"] | {"instance": each["name"]} for each in self.ask("indom", name=name)["instances"]} \
             if series and "indom" in self.descs[name] else {}
         rate = as_rates if self.descs[name]["sem"] == "counter" else lambda points: points[-1:]
-        return [{legend_of(target, {"instance": instances.get(instance)}): rate(points)
+        return [{legend_of(target, instances.get(instance, {})): rate(points)
                  for instance, points in series.items() if points[-1][0] == self.samples[-1][0] and rate(points)}]
 
 
@@ -104,10 +104,10 @@ def valkey(url, host):
         (desc,), (metric,) = (get(f"{url}/series/{part}", series=series) for part in ("descs", "metrics"))
         instances = {each["instance"]: each["name"] for each in get(f"{url}/series/instances", series=series)} \
             if desc["indom"] != "none" else {}
-        (labels,) = get(f"{url}/series/labels", series=next(iter(instances), series))
+        labels = {each["series"]: each["labels"] for each in get(f"{url}/series/labels", series=",".join(instances) or series)}
         points = defaultdict(dict)
         for each in get(f"{url}/series/values", series=series, start=now - 30, finish=now, interval="1s"):
-            names = labels["labels"] | {"metric": metric["name"], "instance": instances.get(each.get("instance"), "$instance")}
+            names = labels[each.get("instance", series)] | {"metric": metric["name"], "instance": instances.get(each.get("instance"), "$instance")}
             points[legend_of(target, names)][each["timestamp"] / 1000] = float(each["value"])
         rate = as_rates if desc["semantics"] == "counter" else list
         return {legend: rate(sorted(values.items())) for legend, values in points.items()}

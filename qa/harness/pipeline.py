@@ -90,10 +90,11 @@ def serve_series(stack, archives):
     return url, port
 
 
-def serve_prometheus(stack, *pmproxies):
+def serve_prometheus(stack, *pmproxies, rules="", interval="3s"):
     port = free_port()
-    (stack.dir / "prometheus.yml").write_text(json.dumps({"scrape_configs": [{
-        "job_name": "pcp", "scrape_interval": "3s", "params": {"names": ["papi"]},
+    (stack.dir / "rules.yml").write_text(rules)
+    (stack.dir / "prometheus.yml").write_text(json.dumps({"rule_files": ["rules.yml"], "scrape_configs": [{
+        "job_name": "pcp", "scrape_interval": interval, "params": {"names": ["papi"]},
         "static_configs": [{"targets": [url.removeprefix("http://") for url in pmproxies]}]}]}))
     stack.serve("prometheus", f"--config.file={stack.dir}/prometheus.yml",
                 f"--storage.tsdb.path={stack.dir}/tsdb", f"--web.listen-address=127.0.0.1:{port}", port=port)

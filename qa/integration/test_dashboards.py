@@ -27,8 +27,8 @@ def jobs(start):
     if not mount_point():
         pytest.skip("cgroup v2 is not mounted writable here")
     tree = Tree(mount_point())
-    tree.make("busy", *(f"idle{n}" for n in range(10)))
-    tree.spawn("busy", "/usr/bin/python3", "-c", "import time\nwhile True: time.sleep(0.005)")
+    tree.make("busy.service", *(f"idle{n}" for n in range(10)))
+    tree.spawn("busy.service", "/usr/bin/python3", "-c", "import time\nwhile True: time.sleep(0.005)")
     yield start(f"enable = page-faults\ncgroups = {tree.name}/*", hostname="jobs")
     tree.close()
 
@@ -52,7 +52,7 @@ def check_host(name, stack, panels, without=frozenset()):
     assert by_word(panels, "State") == {"state": 1} and list(by_word(panels, "Kernel")) == ["perf::page-faults"]
     if name == "jobs":
         busiest = by_word(panels, "Cgroups")
-        assert len(busiest) == 8 and [path.split("/")[-1] for path, rate in busiest.items() if rate] == ["busy"]
+        assert len(busiest) == 8 and [name for name, rate in busiest.items() if rate] == ["busy.service"]
     elif name != "vm":
         assert by_word(panels, "Instructions") == {"ipc": quotient(stack, "TOT_INS", "TOT_CYC")}
         assert by_word(panels, "Mispredicted") == {"branch_miss": quotient(stack, "BR_MSP", "BR_INS")}

@@ -26,7 +26,7 @@ def show(sim, stack, view):
     return last_rows(shown.stdout)
 
 
-@pytest.mark.parametrize("view", sorted(set(re.findall(r"^\[(.*)\]", VIEWS.read_text(), re.M)) - {"papi-cgroups"}))
+@pytest.mark.parametrize("view", sorted(set(re.findall(r"^\[(.*)\]", VIEWS.read_text(), re.M)) - {"papi-cgroups", "papi-cgroups-events"}))
 def test_each_view_shows_values(simulate, view):
     group = NEEDS.get(view, view[5:])
     is_new = group.split()[0] in ("topdown", "clock", "bandwidth", "energy")
@@ -70,9 +70,9 @@ def test_the_busiest_cgroups(scratch, has_pmu):
     # As pmlogger leaves a metric that has no values: it is known, and no more.
     samples[1:] = [(time, {name: value for name, value in values.items() if has_pmu or "_" not in name})
                    for time, values in samples[1:]]
-    shown = run("pmrep", "-c", VIEWS, "-a", write_archive(scratch() / "a", samples), "-t", 10, "-s", 3, ":papi-cgroups",
-                env={"PCP_DERIVED_CONFIG": ratios_file()}).stdout
+    archive = write_archive(scratch() / "a", samples)  # as from a release without the short names
+    shown, events = (run("pmrep", "-c", VIEWS, "-a", archive, "-t", 10, "-s", 3, view, env={"PCP_DERIVED_CONFIG": ratios_file()}).stdout
+                     for view in (":papi-cgroups", ":papi-cgroups-events"))
     ratios = ["2.00", "30.00", "10.00", "2.00"] if has_pmu else ["~"] * 4
-    assert last_rows(shown) == [
-        *([f"/system.slice/unit{n}.service", f"{n / 10:.2f}", *ratios, "~"] for n in range(12, 2, -1)),
-        ["perf::page-faults::/b", *["~"] * 5, "90"], ["perf::page-faults::/a", *["~"] * 5, "70"]]
+    assert last_rows(shown) == [[f"/system.slice/unit{n}.service", f"{n / 10:.2f}", *ratios] for n in range(12, 2, -1)]
+    assert last_rows(events) == [["perf::page-faults::/b", "90"], ["perf::page-faults::/a", "70"]]

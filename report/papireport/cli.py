@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import TextIO
 
 from papireport import Failure, options
-from papireport.commands import instances, machine, runs
+from papireport.commands import instances, machine, neighbours, runs
 from papireport.context import pcp_version
 from papireport.notes import Note, some_of
 from papireport.parallel import PROGRESS
@@ -31,6 +31,8 @@ def page_without_runs(chosen: options.Options, sources: Sequence[Source]) -> Pag
 
 
 def page_of(chosen: options.Options, sources: Sequence[Source]) -> Page:
+    if chosen.neighbours:
+        return neighbours.page_of(chosen, sources)
     if not chosen.needs_runs:
         return machine.page_of(chosen, sources)
     if not any(source.has_runs for source in sources):

@@ -134,7 +134,7 @@ class Context:
             block = VALUE.unpack_from(MEMORY, address)[1]
             record.strings[metric] = ctypes.string_at(block + BLOCK_HEADER).decode(errors="backslashreplace")
         elif count > 0:
-            fields = struct.unpack_from(("iI0P" if form == cpmapi.PM_VAL_INSITU else "iP") * count, MEMORY, address)
+            fields = struct.unpack_from(("i0PI0P" if form == cpmapi.PM_VAL_INSITU else "iP") * count, MEMORY, address)
             numbers = fields[1::2] if form == cpmapi.PM_VAL_INSITU else [IN_BLOCK(MEMORY, block)[0] for block in fields[1::2]]
             found = record.numbers[metric] = dict(zip(self.names_of(indom, fields[::2]), numbers))
             found.pop(NAMELESS, None)

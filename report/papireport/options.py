@@ -33,6 +33,7 @@ TABLE = (
     Option("k", "top", "N", "with --by, only the first N rows"),
     Option("o", "output", "FORMAT", "text (default), json, csv or html"),
     Option("w", "watch", "", "redraw the table in place, as top does"),
+    Option("N", "neighbours", "", "victims of interference, and suspects"),
     Option("P", "peak", "ROOFS", "with -o html, a node's roofs, as in flops=3T,bandwidth=400G"),
     Option("F", "thresholds", "FILE", "the thresholds of findings, in place of the site's"),
     Option("a", "archive", "FILE", "read an archive, or a directory or list of them, of one host or many", "PCP_ARCHIVE", repeats=True),
@@ -48,7 +49,8 @@ TABLE = (
 )
 # The first of each pair cannot apply beside the second.
 CONFLICTS = (("host", "archive"), ("samples", "archive"), ("hostzone", "timezone"), ("watch", "archive"), ("watch", "output"),
-             ("watch", "finish"), ("watch", "samples"))
+             ("watch", "finish"), ("watch", "samples"), ("by", "neighbours"), ("watch", "neighbours"),
+             ("sort", "neighbours"), ("top", "neighbours"), ("peak", "neighbours"), ("thresholds", "neighbours"))
 OF_HOSTS = (Kind.MACHINE, Kind.SOCKET, Kind.CPU, Kind.HOST, Kind.TIME)  # without a job or user, these need no runs
 PREFIXES = {"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12, "p": 1e15}
 
@@ -62,6 +64,7 @@ class Options:
     user: str | None = None
     sort: str | None = None
     watch: bool = False
+    neighbours: bool = False
     peaks: dict[str, float] = field(default_factory=dict)
     thresholds: str | None = None
     top: int = 0
@@ -97,7 +100,8 @@ def usage() -> str:
 def given_options(arguments: list[str], environment: Mapping[str, str]) -> list[tuple[Option, str]]:
     """With getopt, because argparse would take the -1day of -S -1day for an option."""
     try:
-        pairs, operands = getopt.gnu_getopt(arguments, "".join(each.letter + ":" * bool(each.argument) for each in TABLE),
+        pairs, operands = getopt.gnu_getopt(["--neighbours" if each == "--neighbors" else each for each in arguments],
+                                            "".join(each.letter + ":" * bool(each.argument) for each in TABLE),
                                             [each.name + "=" * bool(each.argument) for each in TABLE])
     except getopt.GetoptError as error:
         raise Failure(f"{error}; pcp papi --help lists the options") from None
@@ -177,7 +181,8 @@ def parse(arguments: list[str], environment: Mapping[str, str]) -> Options:
     options = Options(
         by=by, names=names, user=values["user"].strip() if "user" in values else None,
         sort=choice("sort", values["sort"], [figure.name for figure in SHOWN]) if "sort" in values else None,
-        watch="watch" in values, peaks=peaks(values.get("peak", "")), thresholds=values.get("thresholds"),
+        watch="watch" in values, neighbours="neighbours" in values,
+        peaks=peaks(values.get("peak", "")), thresholds=values.get("thresholds"),
         top=number("top", values["top"]) if "top" in values else usual_top, output=output,
         archives=[value for option, value in given if option.name == "archive"], host=values.get("host"),
         start=values.get("start"), finish=values.get("finish"),

@@ -14,6 +14,7 @@ from papireport.parallel import in_parallel
 from papireport.samples import RUNS, Record, Sample, is_wanted, samples
 
 LIVE_SECONDS = 5
+NEIGHBOURS_SAMPLES = 120
 
 Result = TypeVar("Result")
 
@@ -30,10 +31,10 @@ class Host:
             raise Failure(f"cannot connect to pmcd on {options.host or 'this host'}: {cause_of(error)}") from None
         self.host, self.sockets = self.context.host, self.context.sockets
         self.notes: list[Note] = []
-        self.kept: list[Record] | None = [] if options.names else None  # for the machine's row beside a job's
+        self.kept: list[Record] | None = [] if options.names and not options.neighbours else None  # for the machine's row beside a job's
         times.set_zone(options, self.context)
         self.interval = times.interval_of(options.interval) if options.interval else 1
-        seconds = options.samples * self.interval or max(LIVE_SECONDS, self.interval)
+        seconds = (options.samples or options.neighbours * NEIGHBOURS_SAMPLES) * self.interval or max(LIVE_SECONDS, self.interval)
         if options.finish:
             start, end = times.window(options, time.time(), times.FAR_FUTURE)
             seconds = min(end - start, seconds) if options.samples else end - start

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from papireport.figures import RATIOS
 
-from generators.datasources import Json, Queries, Source, short_name
+from generators.datasources import Json, Prometheus, Queries, Source, short_name
 
 STATES = "0 stopped, 1 running, 2 paused, 3 a selected event or cgroup is not being counted."
 WATCHED = "and cgroups to watch, in papi.control.cgroups."
@@ -59,6 +59,13 @@ def cgroups(source: Source) -> list[Json]:
                                ("level 3 misses", "L3_TCM")))]
 
 
+def slowdowns(source: Source) -> list[Json]:
+    """Only Prometheus can compare a value with its own past."""
+    return [panel("Slowed containers", "Cycles per instruction, as a multiple of each container's own median of the last day. "
+                  "Needs group:ipc, and the recording rules of containers.yml. pcp papi --neighbours looks for a cause.",
+                  "none", source.slowdowns())] if isinstance(source, Prometheus) else []
+
+
 def one_host(source: Source) -> list[Json]:
     return [
         panel("Instructions per cycle", "Needs group:ipc.", "short", ratios(source, "ipc")),
@@ -70,6 +77,7 @@ def one_host(source: Source) -> list[Json]:
         bandwidth(source, "persocket.", "INSTANCE "),
         power(source, "persocket.", "INSTANCE "),
         *cgroups(source),
+        *slowdowns(source),
         panel("Coverage", "The time that each event spent on a counter, against the time that it was "
               "enabled. Where it is less, the event was multiplexed and its counts are estimates.", "percentunit", source.coverage()),
         panel("Kernel and native events per second", "Needs group:kernel, or any native event. "
@@ -93,6 +101,7 @@ def all_hosts(source: Source) -> list[Json]:
         power(source, "", ""),
         panel("Cgroups with the most instructions per second", f"Needs TOT_INS, {WATCHED}", "short",
               source.busiest("percgroup.TOT_INS")),
+        *slowdowns(source),
     ]
 
 

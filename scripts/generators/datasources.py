@@ -9,7 +9,7 @@ from typing import Any
 
 from papireport.figures import COVERAGE, TOPDOWN, TOPDOWN_LIMIT, Ratio
 
-from generators import derived
+from generators import derived, prometheus
 
 Json = dict[str, Any]
 TOP_FEW = 8
@@ -95,9 +95,12 @@ class Source:
         return replace(queries, transformations=queries.transformations + DROP_IMPOSSIBLE_SHARES)
 
     def busiest(self, metric: str) -> Queries:
-        """A table of the instances with the highest mean rate."""
+        """A table of the cgroups with the highest mean rate, by their short names where an archive has those."""
         queries = self.rates({metric: "INSTANCE"})
-        ranking = [step("reduce", reducers=["mean"]), step("sortBy", sort=[{"field": "Mean", "desc": True}]),
+        queries.targets[0]["legendFormat"] += " $short_name"
+        ranking = [step("renameByRegex", regex=r"^(.*?)/\S* ([^$]\S*)$", renamePattern="$1$2"),
+                   step("renameByRegex", regex=r"^(.*) [$].*$", renamePattern="$1"),
+                   step("reduce", reducers=["mean"]), step("sortBy", sort=[{"field": "Mean", "desc": True}]),
                    step("limit", limitField=TOP_FEW)]
         return Queries(queries.targets, queries.transformations + ranking, kind="table")
 
@@ -268,7 +271,11 @@ class Prometheus(Source):
         return Queries([self.target(self.series("control.state"), "state")])
 
     def busiest(self, metric: str) -> Queries:
-        return Queries([self.target(f"topk({TOP_FEW}, {self.uninterrupted_rate(metric)})", "INSTANCE")])
+        rates = f'label_replace({self.uninterrupted_rate(metric)}, "instname", "$1", "short_name", "(.+)")'
+        return Queries([self.target(f"topk({TOP_FEW}, {rates})", "INSTANCE")])
+
+    def slowdowns(self) -> Queries:
+        return Queries([self.target(f"topk({TOP_FEW}, {prometheus.SLOWDOWN}{self.which})", "{{namespace}}/{{pod}}/{{container}}")])
 
 
 class PrometheusHosts(Prometheus):

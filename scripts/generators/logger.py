@@ -29,5 +29,6 @@ def runs() -> str:
 
 def cgroups() -> str:
     return group("an instance for each cgroup that pmdapapi(1) watches; large where many come and go",
-                 ["percgroup", "native.percgroup", "cgroup.time", "cgroup.missed", "cgroup.ended", "control.cgroups"],
+                 ["percgroup", "native.percgroup", "native.cgroup_name", "cgroup.time", "cgroup.missed", "cgroup.ended",
+                  "cgroup.name", "control.cgroups"],
                  by_default=False)

@@ -51,3 +51,17 @@ groups:
         annotations:
           summary: "An event is on a counter for less than a tenth of the time on {{ $labels.hostname }}"
           description: "Its counts are rough, or someone else keeps the counters. pmrep :papi-coverage names it."
+
+      # This one needs the recording rules of containers.yml. The last line leaves out a container whose
+      # instructions per cycle are often that low.
+      - alert: PapiContainerSlowed
+        expr: >-
+          container:papi_slowdown:ratio1m > 1.25
+          and container:papi_ipc:ratio1m < avg_over_time(container:papi_ipc:ratio1m[1d] offset 10m)
+          - 2 * stddev_over_time(container:papi_ipc:ratio1m[1d] offset 10m)
+        for: 5m
+        labels:
+          severity: info
+        annotations:
+          summary: '{{ $labels.namespace }}/{{ $labels.pod }}/{{ $labels.container }} takes {{ $value | printf "%.1f" }} times its usual cycles per instruction'
+          description: "pcp papi --neighbours on the archives of {{ $labels.hostname }} looks for a cause."

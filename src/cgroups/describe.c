@@ -50,7 +50,8 @@ static int parse_target(struct description *description, const char *typed, size
     int error = 0;
 
     if (!length || (*word != '/' && strchr(word, '=')))
-        error = text_fail(why, -EINVAL, "start with a job's id or a cgroup's path, " EXAMPLE);
+        error = text_fail(why, -EINVAL,
+                          "start with a job's or container's id, or a cgroup's path, " EXAMPLE);
     else if (!strchr(word, '/'))
         description->target = clean_value(word, length);
     else if (!(error = patterns_clean_path(word, &path, why)))
@@ -147,13 +148,19 @@ static bool equals(const char *field, const char *target)
     return field && strcmp(field, target) == 0;
 }
 
+static bool is_of_container(const struct description *description, const struct identity *identity)
+{
+    return equals(identity->fields[FIELD_CONTAINER], description->target);
+}
+
 static bool fits(const struct description *description, const struct run *run)
 {
     char *const *fields = run->identity.fields;
 
     if (!is_of_path(description))
-        return fields[FIELD_JOB] && (equals(fields[FIELD_JOB], description->target) ||
-                                     equals(fields[FIELD_SLURM_JOB], description->target));
+        return is_of_container(description, &run->identity) ||
+               (fields[FIELD_JOB] && (equals(fields[FIELD_JOB], description->target) ||
+                                      equals(fields[FIELD_SLURM_JOB], description->target)));
     char *name = cgroup_name_of(run->path);
     bool is_named = equals(name, description->target);
     free(name);
@@ -165,6 +172,10 @@ static void apply(const struct description *description, struct identity *identi
     for (enum identity_field field = 0; field < DESCRIBED_FIELDS; field++)
         if (description->values[field])
             identity_set(identity, field, description->values[field]);
+    if (description->values[FIELD_NAME] &&
+        (is_of_container(description, identity) ||
+         (is_of_path(description) && identity->kind == KIND_CONTAINER)))
+        identity_set(identity, FIELD_CONTAINER_NAME, description->values[FIELD_NAME]);
     identity->user_is_described |= description->values[FIELD_USER] != NULL;
     // That is how a site's own scheduler marks its jobs.
     if (is_of_path(description) && description->values[FIELD_JOB] && identity->kind != KIND_STEP)

@@ -6,7 +6,7 @@
 #include "cgroups/table.h"
 
 struct description {
-    char *target;                   // a job's id or SLUID, or a cgroup's name, which starts with /
+    char *target;                   // a job's id or SLUID, a container's id, or a path
     char *values[DESCRIBED_FIELDS]; // escaped; NULL where nothing is said
     uint64_t used_at;               // by clock_now: when it was stored, or last fitted a live run
 };

@@ -20,9 +20,16 @@ static void work_by(struct details *details, uint64_t time)
 void details_add(struct details *details, struct run *run)
 {
     descriptions_apply(&details->descriptions, run);
+    details->has_pods |= run->identity.fields[FIELD_POD_UID] != NULL;
     run->inspect_wait = FIRST_WAIT;
     run->inspect_at = clock_now() + FIRST_WAIT;
     work_by(details, run->inspect_at);
+}
+
+void details_check_links(struct details *details)
+{
+    if (details->has_pods && kubelet_refresh(&details->links))
+        work_by(details, 0);
 }
 
 // Returns whether the run has just got its user's name.
@@ -132,6 +139,7 @@ void details_work(struct details *details, struct cgroup_table *table, const cha
             changed = inspect(details, run, mount);
             in_time = clock_now() < deadline;
         }
+        changed |= kubelet_name_run(&details->links, run);
         if (name_user(details, &run->identity) || changed)
             table_touch(table, run);
         if (!run_is_removed(run) && run->inspect_at < due)
@@ -148,4 +156,5 @@ void details_free(struct details *details)
 {
     descriptions_free(&details->descriptions);
     users_free(&details->users);
+    kubelet_free(&details->links);
 }

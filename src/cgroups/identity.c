@@ -53,17 +53,21 @@ static void set_rest(struct identity *identity, enum identity_field field, const
 
 // Each read_ function takes what one level tells, and returns whether the level is of its kind.
 
-// ID or RUNTIME-ID, with or without .scope. LXC has names instead.
-static bool read_container(struct identity *identity, const char *name)
+// ID, RUNTIME-ID or SLICE:RUNTIME:ID, with or without .scope. LXC has names instead.
+static bool read_container(struct identity *identity, struct level level)
 {
-    const char *dash = strrchr(name, '-'), *id = dash ? dash + 1 : name;
+    const char *name = level.name, *id = name + strlen(name);
 
     if (is_like(name, "lxc.payload.?*")) {
         set_rest(identity, FIELD_CONTAINER, name + strlen("lxc.payload."));
+        set_rest(identity, FIELD_CONTAINER_NAME, name + strlen("lxc.payload."));
         return true;
     }
+    while (id > name && !strchr("-:", id[-1]))
+        id--;
+    // Podman's monitor has its container's id, and Podman's pod has an id of the same form.
     if (strspn(id, HEX) != CONTAINER_ID_LENGTH || !is_like(id + CONTAINER_ID_LENGTH, "?(.scope)") ||
-        strstr(name, "-conmon-"))
+        strstr(name, "-conmon-") || (id == name && is_like(level.parent, "libpod_parent")))
         return false;
     set_bytes(identity, FIELD_CONTAINER, id, CONTAINER_ID_LENGTH);
     return true;
@@ -72,7 +76,7 @@ static bool read_container(struct identity *identity, const char *name)
 // podUID or kubepods-CLASS-podUID.slice. A static pod's UID has no dashes.
 static bool read_pod(struct identity *identity, const char *name)
 {
-    if (!is_like(name, "@(pod*|*kubepods*-pod*.slice)"))
+    if (!is_like(name, "@(pod*|*kubepods*-pod*.slice?(:*))"))
         return false;
     const char *uid = *name == 'p' ? name + strlen("pod") : strstr(name, "-pod") + strlen("-pod");
     size_t length = strspn(uid, HEX "-_");
@@ -155,9 +159,10 @@ static enum cgroup_kind read_level(struct identity *identity, struct level level
         return KIND_JOB;
     if (read_step(identity, level))
         return KIND_STEP;
-    if (read_container(identity, level.name))
+    bool has_pod_uid = read_pod(identity, level.name);
+    if (read_container(identity, level))
         return KIND_CONTAINER;
-    if (read_pod(identity, level.name))
+    if (has_pod_uid)
         return KIND_POD;
     if (read_user(identity, level))
         return KIND_USER;
@@ -209,12 +214,54 @@ bool identity_lacks_job_number(const struct identity *identity)
     return job && directory && *job == 's' && strcmp(job, directory) == 0;
 }
 
+static void add_pod_name(char *const *fields, struct text *out)
+{
+    if (fields[FIELD_POD])
+        text_add(out, "%s/%s", fields[FIELD_NAMESPACE], fields[FIELD_POD]);
+    else
+        text_add(out, "%s", fields[FIELD_POD_UID]);
+}
+
+static void add_container_name(const struct identity *identity, struct text *out)
+{
+    char *const *fields = identity->fields;
+
+    if (fields[FIELD_POD]) {
+        add_pod_name(fields, out);
+        text_add(out, "/");
+    }
+    if (identity->kind == KIND_SANDBOX)
+        text_add(out, "POD");
+    else if (fields[FIELD_CONTAINER_NAME])
+        text_add(out, "%s", fields[FIELD_CONTAINER_NAME]);
+    else
+        text_add(out, "%.12s", fields[FIELD_CONTAINER]);
+}
+
+void identity_short_name(const struct identity *identity, const char *path, struct text *out)
+{
+    char *const *fields = identity->fields;
+    enum cgroup_kind kind = identity->kind;
+
+    if (kind == KIND_CONTAINER || kind == KIND_SANDBOX)
+        add_container_name(identity, out);
+    else if (kind == KIND_POD)
+        add_pod_name(fields, out);
+    else if (kind == KIND_JOB)
+        text_add(out, "job_%s", fields[FIELD_JOB]);
+    else if (kind == KIND_STEP)
+        text_add(out, "job_%s/step_%s", fields[FIELD_JOB], fields[FIELD_STEP]);
+    else
+        text_add(out, "%s", kind == KIND_OTHER ? path : strrchr(path, '/') + 1);
+}
+
 const char *identity_kind_name(enum cgroup_kind kind)
 {
     static const char *const names[] = {[KIND_OTHER] = "other",         [KIND_JOB] = "job",
                                         [KIND_STEP] = "step",           [KIND_SERVICE] = "service",
                                         [KIND_CONTAINER] = "container", [KIND_POD] = "pod",
-                                        [KIND_MACHINE] = "machine",     [KIND_USER] = "user"};
+                                        [KIND_MACHINE] = "machine",     [KIND_USER] = "user",
+                                        [KIND_SANDBOX] = "sandbox"};
 
     return names[kind];
 }
@@ -229,7 +276,10 @@ const char *identity_field_name(enum identity_field field)
                                                    [FIELD_UNIT] = "unit",
                                                    [FIELD_CONTAINER] = "container",
                                                    [FIELD_POD_UID] = "pod_uid",
-                                                   [FIELD_SLURM_JOB] = "slurm_job"};
+                                                   [FIELD_SLURM_JOB] = "slurm_job",
+                                                   [FIELD_POD] = "pod",
+                                                   [FIELD_NAMESPACE] = "namespace",
+                                                   [FIELD_CONTAINER_NAME] = "container_name"};
 
     return names[field];
 }

@@ -5,12 +5,15 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/text.h"
+
 enum cgroup_kind {
     KIND_OTHER,
     KIND_JOB,
     KIND_STEP,
     KIND_SERVICE,
     KIND_CONTAINER,
+    KIND_SANDBOX, // it only holds a pod's namespaces
     KIND_POD,
     KIND_MACHINE,
     KIND_USER,
@@ -29,6 +32,9 @@ enum identity_field {
     FIELD_CONTAINER,
     FIELD_POD_UID,
     FIELD_SLURM_JOB, // as the directory has it: a job's number or its SLUID
+    FIELD_POD,
+    FIELD_NAMESPACE,
+    FIELD_CONTAINER_NAME,
     FIELD_COUNT
 };
 
@@ -50,6 +56,8 @@ void identity_note_task(struct identity *identity, uint32_t uid);
 bool identity_is_job_or_step(const struct identity *identity);
 // Whether the job is known only by Slurm's SLUID so far.
 bool identity_lacks_job_number(const struct identity *identity);
+// Adds the name by which people know the cgroup, as in NAMESPACE/POD/CONTAINER; or else `path`.
+void identity_short_name(const struct identity *identity, const char *path, struct text *out);
 const char *identity_kind_name(enum cgroup_kind kind);
 // As labels and papi.control.describe have it.
 const char *identity_field_name(enum identity_field field);

@@ -28,38 +28,18 @@ struct glob {
     size_t item;
 };
 
-// Enough of a container's id to tell it from the monitor beside it, libpod-conmon-ID.
-#define ID "[0-9a-f][0-9a-f][0-9a-f][0-9a-f]*"
-#define SCOPE "/@(docker|libpod|nerdctl|cri-containerd|crio)-" ID ".scope"
-#define ROOTLESS "/user.slice/user-*.slice/user@*.service/user.slice"
 #define SLURM_JOB "/*slurmstepd.scope/@(s[0-9A-Z]????????????|job_*)"
-// Kubernetes, through systemd and without it. Guaranteed pods lie a level above the others.
-#define POD_SLICE "/kubepods.slice/kubepods-pod*.slice"
-#define CLASSED_POD_SLICE "/kubepods.slice/kubepods-@(burstable|besteffort).slice/*-pod*.slice"
-#define POD "/kubepods/pod*"
-#define CLASSED_POD "/kubepods/@(burstable|besteffort)/pod*"
 
-// What the words stand for. These patterns may use ksh's @(a|b) and ?(a).
+// What the words stand for. These patterns may use ksh's @(a|b). Containers and pods have none,
+// because they are known by their own directory's name, wherever that is.
 static const struct layout {
     const char *word, *pattern;
 } layouts[] = {
     {"services", "/system.slice/*.service"},
     {"services", "/system.slice/*.slice/*.service"},
     {"services", "/system.slice/*.slice/*.slice/*.service"},
-    {"containers", "/@(system|machine).slice" SCOPE},
-    {"containers", "/machine.slice/machine-libpod_pod_*.slice" SCOPE},
-    {"containers", "/@(docker|libpod_parent)/?(libpod-)" ID},
-    {"containers", ROOTLESS SCOPE},
-    {"containers", ROOTLESS "/user-libpod_pod_*.slice" SCOPE},
-    {"containers", POD_SLICE SCOPE},
-    {"containers", CLASSED_POD_SLICE SCOPE},
-    {"containers", POD "/?(crio-)" ID},
-    {"containers", CLASSED_POD "/?(crio-)" ID},
-    {"containers", "/lxc.payload.*"},
-    {"pods", POD_SLICE},
-    {"pods", CLASSED_POD_SLICE},
-    {"pods", POD},
-    {"pods", CLASSED_POD},
+    {"containers", NULL},
+    {"pods", NULL},
     {"jobs", "/*.slice" SLURM_JOB},
     {"jobs", "/*.slice/*.slice" SLURM_JOB},
     {"jobs", "/*.slice/*.slice/*.slice" SLURM_JOB},
@@ -212,7 +192,7 @@ static void add_cuts(struct patterns *patterns, const char *pattern, int flags)
 static void add_item(struct patterns *patterns, const char *item)
 {
     for (size_t i = 0; i < COUNT_OF(layouts); i++)
-        if (strcmp(item, layouts[i].word) == 0)
+        if (strcmp(item, layouts[i].word) == 0 && layouts[i].pattern)
             add_cuts(patterns, layouts[i].pattern, FNM_EXTMATCH);
     if (*item != '/')
         return;
@@ -220,6 +200,13 @@ static void add_item(struct patterns *patterns, const char *item)
     char *pattern = cgroup_name_of(item);
     add_cuts(patterns, pattern, 0);
     free(pattern);
+}
+
+static enum cgroup_kind kind_of_item(const char *item)
+{
+    if (strcmp(item, "containers") == 0)
+        return KIND_CONTAINER;
+    return strcmp(item, "pods") == 0 ? KIND_POD : KIND_OTHER;
 }
 
 void patterns_compile(struct patterns *patterns, const char *clean)
@@ -231,7 +218,8 @@ void patterns_compile(struct patterns *patterns, const char *clean)
         add_item(patterns, item);
         patterns->items =
             alloc_resize(patterns->items, patterns->item_count + 1, sizeof *patterns->items);
-        patterns->items[patterns->item_count++] = (struct pattern_item){alloc_string(item), false};
+        patterns->items[patterns->item_count++] =
+            (struct pattern_item){alloc_string(item), kind_of_item(item), false};
     }
     free(copy);
 }
@@ -239,6 +227,34 @@ void patterns_compile(struct patterns *patterns, const char *clean)
 static bool fits(const struct glob *glob, const char *name, unsigned depth)
 {
     return glob->depth == depth && fnmatch(glob->text, name, glob->flags) == 0;
+}
+
+// Whether the cgroup is, or lies in, a container or a cgroup of that kind.
+static bool ends_search(enum cgroup_kind wanted, const char *path, enum cgroup_kind *kind)
+{
+    struct identity identity;
+
+    identity_from_path(&identity, path);
+    bool ends =
+        identity.fields[FIELD_CONTAINER] || (wanted == KIND_POD && identity.fields[FIELD_POD_UID]);
+    *kind = identity.kind;
+    identity_free(&identity);
+    return ends;
+}
+
+// What is inside a container is counted as part of it.
+static struct match match_kind(enum cgroup_kind wanted, const char *path)
+{
+    enum cgroup_kind kind;
+
+    if (wanted == KIND_OTHER || depth_of(path) > DEPTH_MAX)
+        return (struct match){0};
+    if (!ends_search(wanted, path, &kind))
+        return (struct match){.has_wanted_children = depth_of(path) < DEPTH_MAX};
+    char *parent = alloc_span(path, (size_t)(strrchr(path, '/') - path));
+    bool matches = kind == wanted && !ends_search(wanted, parent, &kind);
+    free(parent);
+    return (struct match){.matches = matches};
 }
 
 struct match patterns_match(const struct patterns *patterns, const char *path)
@@ -254,6 +270,12 @@ struct match patterns_match(const struct patterns *patterns, const char *path)
         *result = *result || fits(glob, name, depth);
     }
     free(name);
+    for (size_t i = 0; i < patterns->item_count; i++) {
+        struct match of_item = match_kind(patterns->items[i].kind, path);
+
+        match.matches |= of_item.matches;
+        match.has_wanted_children |= of_item.has_wanted_children;
+    }
     return match;
 }
 
@@ -269,6 +291,9 @@ void patterns_note_match(struct patterns *patterns, const char *path)
         *has_matched = *has_matched || (glob->whole && fits(glob, name, depth));
     }
     free(name);
+    for (struct pattern_item *item = patterns->items; item < patterns->items + patterns->item_count;
+         item++)
+        item->has_matched = item->has_matched || match_kind(item->kind, path).matches;
 }
 
 void patterns_list_unmatched(const struct patterns *patterns, struct text *out)

@@ -5,12 +5,14 @@
 #include <stdbool.h>
 
 #include "base/text.h"
+#include "cgroups/identity.h"
 
 struct patterns {
     struct glob *globs;
     size_t count;
     struct pattern_item {
         char *text;
+        enum cgroup_kind kind; // what it selects anywhere; KIND_OTHER if it selects by globs
         bool has_matched;
     } * items; // as the list has them
     size_t item_count;

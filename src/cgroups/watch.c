@@ -267,6 +267,7 @@ void watch_work(struct watch *watch, uint64_t deadline)
     admission_admit_waiting(&watch->admission);
     if (watch->admission.has_checks)
         catch_up(watch, deadline);
+    details_check_links(&watch->details);
     if (watch->details.due_at <= clock_now()) {
         rows_drain(&watch->rows); // for the uids in them
         details_work(&watch->details, &watch->table, watch->mount, deadline);

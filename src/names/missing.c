@@ -21,19 +21,19 @@ enum { FAMILIES_SHOWN = 24 };
 
 static const struct driver {
     enum vendor vendor;
+    int since_zen;             // the first generation that has the PMU
     const char *pmus, *events; // patterns for fnmatch, with its extensions
     const char *module;
-    int since_zen; // the first generation that has the PMU
 } drivers[] = {
-    {VENDOR_AMD, "amd_l3", "@(l3|xi)_*", "amd_uncore", 1},
-    {VENDOR_AMD, "amd_df", "@(dram_channel|@(local|remote)_@(or|outbound|processor|socket))_*",
-     "amd_uncore", 1},
-    {VENDOR_AMD, "amd_umc*", "umc_*", "amd_uncore", 4},
-    {VENDOR_AMD, "power", "energy-pkg", "rapl", 1},
-    {VENDOR_INTEL, "power", "energy-*", "rapl", 0},
-    {VENDOR_INTEL, "cstate_*", "c+([0-9])-residency", "intel_cstate", 0},
-    {VENDOR_INTEL, "uncore_*", "@(unc_|cas_count_|qpi_|upi_|llc_misses.|llc_references.)*",
-     "intel_uncore", 0},
+    {VENDOR_AMD, 1, "amd_l3", "@(l3|xi)_*", "amd_uncore"},
+    {VENDOR_AMD, 1, "amd_df", "@(dram_channel|@(local|remote)_@(or|outbound|processor|socket))_*",
+     "amd_uncore"},
+    {VENDOR_AMD, 4, "amd_umc*", "umc_*", "amd_uncore"},
+    {VENDOR_AMD, 1, "power", "energy-pkg", "rapl"},
+    {VENDOR_INTEL, 0, "power", "energy-*", "rapl"},
+    {VENDOR_INTEL, 0, "cstate_*", "c+([0-9])-residency", "intel_cstate"},
+    {VENDOR_INTEL, 0, "uncore_*", "@(unc_|cas_count_|qpi_|upi_|llc_misses.|llc_references.)*",
+     "intel_uncore"},
 };
 
 static bool matches(const char *pattern, const char *name)

@@ -30,11 +30,16 @@ static void add_string(struct text *json, const char *name, const char *value)
 // A path that is used again has the labels of its newest run.
 static void add_cgroup(struct text *json, const struct cgroup *cgroup)
 {
-    static const enum identity_field fields[] = {FIELD_UNIT,      FIELD_CONTAINER, FIELD_POD_UID,
-                                                 FIELD_SLURM_JOB, FIELD_JOB,       FIELD_USER};
+    static const enum identity_field fields[] = {
+        FIELD_UNIT, FIELD_CONTAINER, FIELD_POD_UID,   FIELD_SLURM_JOB,     FIELD_JOB,
+        FIELD_USER, FIELD_POD,       FIELD_NAMESPACE, FIELD_CONTAINER_NAME};
     const struct identity *identity = &LIST_FIRST(&cgroup->runs)->identity;
+    struct text short_name = {0};
 
+    identity_short_name(identity, cgroup->name, &short_name);
     add_string(json, "cgroup", cgroup->name);
+    add_string(json, "short_name", text_string(&short_name));
+    text_free(&short_name);
     add_string(json, "kind", identity_kind_name(identity->kind));
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         add_string(json, identity_field_name(fields[i]), identity->fields[fields[i]]);

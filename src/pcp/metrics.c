@@ -39,6 +39,12 @@ static const struct metric metrics[] = {
      READS_CGROUPS, value_cgroup_missed, NULL},
     {"cgroup.runs", CLUSTER_CGROUP, 3, PM_TYPE_EVENT, PM_SEM_INSTANT, UNIT_NONE, SINGLE,
      READS_CGROUPS, NULL, NULL},
+    {"cgroup.name", CLUSTER_CGROUP, 4, STRING(INSTANT), INDOM_CGROUP,
+     READS_CGROUPS, value_cgroup_name, NULL},
+    {"cgroup.started", CLUSTER_CGROUP, 5, PM_TYPE_U64, PM_SEM_INSTANT, UNIT_NANOSECONDS, INDOM_CGROUP,
+     READS_CGROUPS, value_cgroup_started, NULL},
+    {"native.cgroup_name", CLUSTER_NATIVE, 4, STRING(INSTANT), INDOM_NATIVE_CGROUP,
+     READS_CGROUPS, value_cgroup_name, NULL},
 
     {"run.boot", TEXT_PARAMETER(RUN_BOOT)},
     {"run.id", PARAMETER(RUN_ID, U64, DISCRETE, NONE)},
@@ -60,6 +66,9 @@ static const struct metric metrics[] = {
     {"run.event", TEXT_PARAMETER(RUN_EVENT)},
     {"run.count", PARAMETER(RUN_COUNT, U64, INSTANT, COUNT)},
     {"run.counted", PARAMETER(RUN_COUNTED_TIME, U64, INSTANT, NANOSECONDS)},
+    {"run.pod", TEXT_PARAMETER(RUN_POD)},
+    {"run.namespace", TEXT_PARAMETER(RUN_NAMESPACE)},
+    {"run.container_name", TEXT_PARAMETER(RUN_CONTAINER_NAME)},
 
     {"control.enable", CLUSTER_CONTROL, 0, STRING(INSTANT), SINGLE,
      READS_NOTHING, value_selection, change_enable},

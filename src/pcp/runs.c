@@ -14,9 +14,16 @@ static const struct {
     enum run_parameter parameter;
     enum identity_field field;
 } identity_parameters[] = {
-    {RUN_JOB, FIELD_JOB},         {RUN_STEP, FIELD_STEP},       {RUN_USER, FIELD_USER},
-    {RUN_NAME, FIELD_NAME},       {RUN_ACCOUNT, FIELD_ACCOUNT}, {RUN_CONTAINER, FIELD_CONTAINER},
+    {RUN_JOB, FIELD_JOB},
+    {RUN_STEP, FIELD_STEP},
+    {RUN_USER, FIELD_USER},
+    {RUN_NAME, FIELD_NAME},
+    {RUN_ACCOUNT, FIELD_ACCOUNT},
+    {RUN_CONTAINER, FIELD_CONTAINER},
     {RUN_POD_UID, FIELD_POD_UID},
+    {RUN_POD, FIELD_POD},
+    {RUN_NAMESPACE, FIELD_NAMESPACE},
+    {RUN_CONTAINER_NAME, FIELD_CONTAINER_NAME},
 };
 
 // libpcp_pmda's handle of the array that records are built in.

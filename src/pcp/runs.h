@@ -28,6 +28,9 @@ enum run_parameter {
     RUN_EVENT, // these three come once for each event, in this order
     RUN_COUNT,
     RUN_COUNTED_TIME,
+    RUN_POD,
+    RUN_NAMESPACE,
+    RUN_CONTAINER_NAME,
 };
 
 // Takes note that the client has them. NULL if there are none. The caller frees the block.

@@ -73,6 +73,19 @@ bool value_cgroup_ended(struct subject subject, struct value *value)
     return give_number(value, cgroup_has_ended(subject.cgroup));
 }
 
+bool value_cgroup_name(struct subject subject, struct value *value)
+{
+    const struct cgroup *cgroup = subject.cgroup;
+
+    identity_short_name(&LIST_FIRST(&cgroup->runs)->identity, cgroup->name, value->string);
+    return true;
+}
+
+bool value_cgroup_started(struct subject subject, struct value *value)
+{
+    return give_number(value, LIST_FIRST(&subject.cgroup->runs)->start);
+}
+
 bool value_patterns(NO_SUBJECT, struct value *value)
 {
     return give_string(value, counting()->wanted.cgroups ? counting()->wanted.cgroups : "");

@@ -18,7 +18,7 @@ typedef bool metric_getter(struct subject subject, struct value *value);
 
 metric_getter value_count;
 metric_getter value_cgroup_count, value_cgroup_time, value_cgroup_missed, value_cgroup_ended,
-    value_patterns;
+    value_cgroup_name, value_cgroup_started, value_patterns;
 metric_getter value_selection, value_nothing, value_status, value_multiplex, value_domain,
     value_pause, value_error, value_state, value_guests, value_zero, value_none;
 metric_getter value_counters, value_version, value_presets, value_diagnosis, value_online,

@@ -8,14 +8,13 @@ from papireport.notes import Note, some_of
 from papireport.options import Options
 from papireport.places import Kind, typed_path
 from papireport.render.page import Row
-from papireport.runs.records import Identity
+from papireport.runs.records import SHORT_ID, Identity
 
-SHORTEST_CONTAINER_ID = 12
 OWN_ORDER = (Kind.CPU, Kind.SOCKET, Kind.HOST, Kind.STEP, Kind.TIME)
 
 
 class Name:
-    """What --job or --cgroup was given: a job's id, a path or the end of one, a container's id or a pod's UID."""
+    """What --job or --cgroup was given: a job's id, a path or the end of one, or a container's or pod's id or name."""
 
     def __init__(self, text: str, is_job: bool) -> None:
         self.text, self.is_job = typed_path(text), is_job
@@ -29,8 +28,8 @@ class Name:
     def matches_id(self, who: Identity) -> bool:
         if who.job == self.text:
             return True
-        is_container = who.container == self.text or len(self.text) >= SHORTEST_CONTAINER_ID and who.container.startswith(self.text)
-        return not self.is_job and (is_container or who.pod_uid == self.text)
+        is_container = who.container == self.text or len(self.text) >= SHORT_ID and who.container.startswith(self.text)
+        return not self.is_job and (is_container or self.text in (who.pod_uid, who.pod_name, who.container_name, f"{who.pod_name}/{who.container_name}"))
 
     def matches(self, who: Identity) -> bool:
         return self.matches_id(who) or self.matches_path(who.path)

@@ -10,7 +10,7 @@ from papireport.commands import machine
 from papireport.commands.choice import Name, in_order, names_of
 from papireport.context import site_file
 from papireport.figures import without_impossible_shares
-from papireport.notes import History, Note
+from papireport.notes import History, Note, some_of
 from papireport.options import Options
 from papireport.places import Kind, Place
 from papireport.render.page import Page, Row, Slice
@@ -29,7 +29,7 @@ ROW_NAMES: dict[Kind, Callable[[Run], str]] = {
     Kind.JOB: lambda run: run.who.job,
     Kind.STEP: lambda run: f"{run.who.job}.{run.who.step}" if run.who.kind == "step" else "",
     Kind.POD: lambda run: run.who.pod_uid,
-    Kind.CONTAINER: lambda run: run.who.container,
+    Kind.CONTAINER: lambda run: run.who.container if run.who.kind != "sandbox" else "",
     Kind.USER: lambda run: run.who.user,
     Kind.HOST: lambda run: run.host,
 }
@@ -57,10 +57,18 @@ def read_host(options: Options, source: Source) -> HostRuns:
                   partial(is_chosen, names_of(options), options.user) if needs_steps else None)
 
 
+def path_of(name: Name, runs: Sequence[Run]) -> str:
+    """A pod that is known only by its containers has no path of its own."""
+    return name.text if name.text in (runs[0].who.pod_name, runs[0].who.pod_uid) and all(
+        run.who.kind != "pod" for run in runs) else min(run.who.path for run in runs)
+
+
 def named_group(name: Name, runs: Sequence[Run], when: str) -> Group:
     if found := [run for run in runs if name.matches_id(run.who)]:
         is_job = found[0].who.job == name.text
-        place = Place(Kind.JOB, name.text) if is_job else Place(Kind.CGROUP, min(run.who.path for run in found))
+        if len(pods := sorted({run.who.short_name for run in found if run.who.container_name == name.text})) > 1:
+            raise Failure(f"\"{name.text}\" names containers of several pods; give one of {some_of(pods)}")
+        place = Place(Kind.JOB, name.text) if is_job else Place(Kind.CGROUP, path_of(name, found))
         return Group(place, found)
     path = name.only_path((run.who.path for run in runs), when)
     found = [run for run in runs if run.who.path == path]

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from typing import TextIO
 
 from papireport.figures import FIGURES, RUN_FIGURES
-from papireport.render.page import Facts, Page
+from papireport.render.page import Accused, Facts, Page
 from papireport.render.units import in_utc
 
-FACTS = ("user", "job_name", "account", "run_start", "run_end", "hosts", "findings")
+FACTS = ("user", "job_name", "account", "run_start", "run_end", "hosts", "findings", "namespace", "pod", "container_name")
 
 
 def cell(value: str | float | None) -> str:
@@ -28,11 +28,25 @@ def cells_of(facts: Facts | None) -> list[str]:
     if not facts:
         return [""] * len(FACTS)
     return [facts.user, facts.job_name, facts.account, in_utc(facts.start), in_utc(facts.end) if facts.has_ended else "",
-            " ".join(facts.hosts), " ".join(finding.kind for finding in facts.findings)]
+            " ".join(facts.hosts), " ".join(finding.kind for finding in facts.findings),
+            facts.namespace, facts.pod, facts.container_name]
+
+
+def write_victims(page: Page, stream: TextIO) -> None:
+    """A line for each suspect, or one for a victim that has none."""
+    stream.write(line(["host", "start", "end", "name", "cgroup", "seconds", "usual_cpi", "slow_cpi",
+                       *(f"suspect_{key}" for key in Accused._fields)]))
+    for found in (row.interference for row in page.rows if row.interference):
+        first = [found.host, in_utc(found.episodes[0][0]), in_utc(found.episodes[-1][1]), found.name, found.cgroup]
+        for suspect in [*map(list, found.suspects)] or [[None] * len(Accused._fields)]:
+            stream.write(line([*first, found.seconds, found.usual_cpi, found.slow_cpi, *suspect]))
 
 
 def write(page: Page, stream: TextIO) -> None:
     """Every figure has its column whatever was counted, so that the files of many reports line up."""
+    if page.is_of_victims:
+        write_victims(page, stream)
+        return
     events, notes = page.events, " ".join(dict.fromkeys(note.kind for note in page.notes))
     keys = [*(figure.name for figure in FIGURES), *(figure.name for figure in RUN_FIGURES)]
     stream.write(line(["host", "start", "end", "name", *keys, *FACTS, "notes", *events]))

@@ -14,7 +14,7 @@ from papireport.places import MACHINE, Kind
 from papireport.render import charts, tables
 from papireport.render.charts import COLOURS, GREY, text
 from papireport.render.page import Page, Row, Slice
-from papireport.render.units import duration, prefixed, show
+from papireport.render.units import duration, prefixed, show, significant
 
 HERE = Path(__file__).parent
 DISPLAYS = {figure.name: figure.display for figure in SHOWN}
@@ -45,13 +45,14 @@ def side_by_side(page: Page) -> str:
     return f"<table>{f'<thead><tr><th></th>{headings}</tr></thead>' if len(page.rows) > 1 else ''}<tbody>{lines}</tbody></table>"
 
 
+def clock(page: Page, time: float) -> str:
+    return page.local_time(time)[5:16] if page.end - page.start > 43200 else page.local_time(time)[11:]
+
+
 def timeline_charts(page: Page, lines: Mapping[str, Sequence[Slice]], limit: float | None) -> str:
     """The first few figures that were counted, or without a PMU the rates of kernel events."""
     def points(value: Callable[[Slice], float | None]) -> dict[str, charts.Points]:
         return {host: [(each.start, each.end, value(each)) for each in line] for host, line in lines.items()}
-
-    def clock(time: float) -> str:
-        return page.local_time(time)[5:16] if page.end - page.start > 43200 else page.local_time(time)[11:]
 
     def figure_of(key: str, each: Slice) -> float | None:
         is_idle = each.row.figures.get("cpu_time") == 0
@@ -62,9 +63,9 @@ def timeline_charts(page: Page, lines: Mapping[str, Sequence[Slice]], limit: flo
         return each.row.counts.get(event, 0) / (each.end - each.start) if is_counted else None
 
     rows = [each.row for line in lines.values() for each in line]
-    drawn = [charts.timeline(DISPLAYS[key].label, points(partial(figure_of, key)), partial(show, unit=DISPLAYS[key].unit), clock,
-                             limit if key == "cpus" else None) for key in TIMELINES if any(key in row.figures for row in rows)]
-    drawn += [charts.timeline(f"{event} per second", points(partial(rate_of, event)), prefixed, clock)
+    drawn = [charts.timeline(DISPLAYS[key].label, points(partial(figure_of, key)), partial(show, unit=DISPLAYS[key].unit),
+                             partial(clock, page), limit if key == "cpus" else None) for key in TIMELINES if any(key in row.figures for row in rows)]
+    drawn += [charts.timeline(f"{event} per second", points(partial(rate_of, event)), prefixed, partial(clock, page))
               for event in page.events if not tables.EXPLAINED.fullmatch(event) and not event.endswith("-clock")]
     names = charts.legend(list(zip(lines, COLOURS))) if 1 < len(lines) <= len(COLOURS) else ""
     return f'{names}<div class="charts">{"".join(drawn[:MOST_TIMELINES])}</div>' if drawn else ""
@@ -135,8 +136,24 @@ def cell(column: tables.Column, row: Row) -> str:
     return f'<td class="number"{"" if value is None else f" data-value={value!r}"}>{text(column.text(row))}</td>'
 
 
+def list_table(page: Page) -> str:
+    columns = tables.list_columns(page)
+    headings = "".join(f'<th class="{"number" if column.value else ""}"><button>{text(column.heading or page.by.value)}</button></th>'
+                       for column in columns)
+    lines = "".join(f"<tr>{''.join(cell(column, row) for column in columns)}</tr>\n" for row in page.rows)
+    return f'<div class="wide"><table class="list"><thead><tr>{headings}</tr></thead><tbody>\n{lines}</tbody></table></div>'
+
+
+def victim_sections(page: Page) -> Iterator[str]:
+    yield section("Victims", list_table(page))
+    for found in [row.interference for row in page.rows if row.interference and row.interference.suspects][:MOST_BARS]:
+        drawn = (charts.timeline("The victim's cycles per instruction", {found.host: found.cpi}, significant, partial(clock, page)) +
+                 charts.timeline("The suspect's instructions per second", {found.host: found.activity}, prefixed, partial(clock, page)))
+        yield section(f"{found.name} beside {found.suspects[0].name}", f'<div class="charts">{drawn}</div>')
+
+
 def list_sections(page: Page) -> Iterator[str]:
-    columns, rows = tables.list_columns(page), page.all_rows
+    rows = page.all_rows
     totals = [(f"{page.by.value}s", str(len(rows))),
               *((DISPLAYS[key].label, duration(sum(row.figures.get(key, 0) for row in rows)))
                 for key in ("cpu_time", "wasted") if any(key in row.figures for row in rows)),
@@ -145,16 +162,14 @@ def list_sections(page: Page) -> Iterator[str]:
         yield f"<p></p>{tiles(totals[:-1] if page.by is Kind.USER else totals)}"
     if page.by not in (Kind.TIME, Kind.RUN):
         yield section("Where the CPU time went", cpu_time_bars(page))
-    headings = "".join(f'<th class="{"number" if column.value else ""}"><button>{text(column.heading or page.by.value)}</button></th>'
-                       for column in columns)
-    lines = "".join(f"<tr>{''.join(cell(column, row) for column in columns)}</tr>\n" for row in page.rows)
-    yield section(f"By {page.by.value}", f'<div class="wide"><table class="list"><thead><tr>{headings}</tr></thead>'
-                                         f"<tbody>\n{lines}</tbody></table></div>")
+    yield section(f"By {page.by.value}", list_table(page))
 
 
 def write(page: Page, stream: TextIO) -> None:
     names = [tables.title_of(row) for row in page.rows if row.place != MACHINE]
     title = f"{page.host} by {page.by.value}" if page.is_list else "; ".join(names) or page.host
+    title = f"Neighbours on {page.host}" if page.is_of_victims else title
+    sections = victim_sections if page.is_of_victims else list_sections if page.is_list else single_sections
     script = (HERE / "sort.js").read_text() if page.is_list else ""
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     notes = "".join(f"<li>{text(note.text)}</li>" for note in page.notes)
@@ -164,6 +179,6 @@ def write(page: Page, stream: TextIO) -> None:
         f'''content="default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'">\n'''
         f"<style>\n{(HERE / 'page.css').read_text()}</style></head><body>\n"
         f"<header><h1>{text(title)}</h1><p>{text(some_of(page.hosts, 8))} &middot; {text(tables.span_of(page))}</p></header>\n"
-        f"{''.join(list_sections(page) if page.is_list else single_sections(page))}"
+        f"{''.join(sections(page))}"
         f"""{section('Notes', notes and f'<ul class="notes">{notes}</ul>')}<script>{script}</script></body></html>\n""")
     stream.write(document.encode("ascii", "xmlcharrefreplace").decode())

@@ -14,7 +14,12 @@ def object_of(row: Row) -> dict[str, object]:
     if facts := row.facts:
         keys |= {"user": facts.user or None, "start": in_utc(facts.start), "end": in_utc(facts.end) if facts.has_ended else None,
                  "hosts": facts.hosts, "findings": [finding._asdict() for finding in facts.findings]}
-        keys |= {key: value for key in ("kind", "cgroup", "job_name", "account") if (value := getattr(facts, key))}
+        keys |= {key: value for key in ("kind", "cgroup", "job_name", "account", "namespace", "pod", "container_name")
+                 if (value := getattr(facts, key))}
+    if found := row.interference:
+        keys |= {"host": found.host, "short_name": found.name, "usual_cpi": found.usual_cpi, "slow_cpi": found.slow_cpi,
+                 "slowdown": found.slowdown, "episodes": [{"start": in_utc(start), "end": in_utc(end)} for start, end in found.episodes],
+                 "suspects": [suspect._asdict() for suspect in found.suspects]}
     return keys
 
 

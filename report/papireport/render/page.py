@@ -27,7 +27,44 @@ class Facts:
     account: str
     cgroup: str
     kind: str
+    short_name: str  # of a container or pod
+    namespace: str
+    pod: str
+    container_name: str
     findings: list[Finding] = field(default_factory=list)
+
+
+class Accused(NamedTuple):
+    name: str
+    cgroup: str
+    correlation: float
+    cpus: float
+    share_of_misses: float | None
+
+
+@dataclass
+class Interference:
+    """About a victim. CPI is cycles per instruction."""
+
+    host: str
+    name: str
+    cgroup: str
+    usual_cpi: float
+    slow_cpi: float
+    episodes: list[tuple[float, float]]
+    suspects: list[Accused]  # the likeliest first
+
+    # For the HTML page alone: its CPI, and the first suspect's instructions per second, from and to each time.
+    cpi: list[tuple[float, float, float | None]] = field(default_factory=list)
+    activity: list[tuple[float, float, float | None]] = field(default_factory=list)
+
+    @property
+    def slowdown(self) -> float:
+        return self.slow_cpi / self.usual_cpi
+
+    @property
+    def seconds(self) -> float:
+        return sum(end - start for start, end in self.episodes)
 
 
 @dataclass
@@ -36,6 +73,7 @@ class Row:
     figures: dict[str, float]
     counts: dict[str, int]  # by event
     facts: Facts | None = None
+    interference: Interference | None = None
 
 
 class Slice(NamedTuple):
@@ -61,6 +99,8 @@ class Page:
     timelines: dict[Place, dict[str, list[Slice]]] = field(default_factory=dict)  # by row and host
     all_rows: list[Row] = field(default_factory=list)  # before --top has left any out
     peaks: dict[str, float] = field(default_factory=dict)
+
+    is_of_victims: bool = False  # each row then has its interference
 
     @property
     def is_list(self) -> bool:

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from papireport.figures import SHOWN
 from papireport.places import MACHINE, Kind
-from papireport.render.page import Page, Row
-from papireport.render.units import duration, prefixed, printable, show
+from papireport.render.page import Accused, Interference, Page, Row
+from papireport.render.units import duration, prefixed, printable, show, significant
 
 # The events whose counts are left out, because the figures say more.
 EXPLAINED = re.compile(r"TOT_INS|TOT_CYC|[FSD]P_OPS|L1_(DC|LD|IC)M|L2_[DT]CM|L3_TCM|TLB_[DI]M|BR_INS|BR_MSP|RES_STL|"
                        r"(topdown|clock|memory|energy)\.\w+")
-SHORT_ID, LONGEST_JOB_NAME = 12, 24
+LONGEST_JOB_NAME = 24
 # What a list of that kind leaves out, because it says little there.
 LEFT_OUT = {Kind.CGROUP: {"seconds", "cpus_allowed", "wasted"}, Kind.TIME: {"seconds"}, Kind.JOB: {"cpu_time", "instructions"},
             Kind.POD: {"wasted"}, Kind.CONTAINER: {"wasted"}}
@@ -45,8 +45,7 @@ def shortened(text: str, width: int) -> str:
 
 
 def name_of(row: Row) -> str:
-    is_id = row.place.kind is Kind.CONTAINER and len(row.place.name) == 64
-    return row.place.name[:SHORT_ID] if is_id else row.place.name
+    return row.facts and row.facts.short_name or row.place.name
 
 
 def fact_columns(page: Page) -> list[Column]:
@@ -66,8 +65,33 @@ def fact_columns(page: Page) -> list[Column]:
     return columns
 
 
+def victim_columns(page: Page) -> list[Column]:
+    def words(heading: str, text: Callable[[Interference], str]) -> Column:
+        return fact_column(heading, lambda row: text(row.interference) if row.interference else "")
+
+    def number(heading: str, of_victim: Callable[[Interference], float | None], form: Callable[[float], str]) -> Column:
+        def value(row: Row) -> float | None:
+            return of_victim(row.interference) if row.interference else None
+
+        return Column(heading, lambda row: "-" if (found := value(row)) is None else form(found), value)
+
+    def of_suspect(heading: str, value: Callable[[Accused], float | None], form: Callable[[float], str]) -> Column:
+        return number(heading, lambda each: value(each.suspects[0]) if each.suspects else None, form)
+
+    return [words("victim", lambda each: each.name), *[words("host", lambda each: each.host)] * (len(page.hosts) > 1),
+            words("first", lambda each: page.local_time(each.episodes[0][0])[5:16]),
+            words("last", lambda each: page.local_time(each.episodes[-1][1])[5:16]),
+            number("slow for", lambda each: each.seconds, duration), number("usual CPI", lambda each: each.usual_cpi, significant),
+            number("slower", lambda each: each.slowdown - 1, "{:.0%}".format),
+            words("suspect", lambda each: each.suspects[0].name if each.suspects else ""),
+            of_suspect("correlation", lambda each: each.correlation, "{:.2f}".format),
+            of_suspect("L3 misses", lambda each: each.share_of_misses, "{:.0%}".format)]
+
+
 def list_columns(page: Page) -> list[Column]:
     """Native events have columns where there are no hardware figures to fill the width."""
+    if page.is_of_victims:
+        return victim_columns(page)
     keys = {key for row in page.rows for key in row.figures} - LEFT_OUT.get(page.by, set())
     if all(row.figures.get("counted") == 1 for row in page.rows):
         keys.discard("counted")
@@ -90,17 +114,17 @@ def side_by_side_lines(page: Page) -> list[Column]:
 def side_by_side_headings(page: Page) -> list[str]:
     """Several cgroups are headed by the ends of their paths, if those differ."""
     rows = [row for row in page.rows if row.place != MACHINE]
-    paths = [printable(row.place.name) for row in rows]
+    paths = [printable(name_of(row)) for row in rows]
     ends = [path.rpartition("/")[2] for path in paths]
     names = [f"this {rows[0].place.kind.value}"] if len(rows) == 1 else ends if len(set(ends)) == len(ends) else paths
     return names + ["the machine meanwhile" if len(page.hosts) == 1 else "its hosts meanwhile"] * (len(page.rows) - len(rows))
 
 
 def title_of(row: Row) -> str:
-    title, facts = f"Job {row.place.name}" if row.place.kind is Kind.JOB else row.place.name, row.facts
+    title, facts = f"Job {row.place.name}" if row.place.kind is Kind.JOB else name_of(row), row.facts
     if facts:
         title += "".join(form.format(text) for form, text in (
-            (' "{}"', facts.job_name), (" of {}", facts.user), (", account {}", facts.account)) if text)
+            (' "{}"', facts.job_name != facts.container_name and facts.job_name), (" of {}", facts.user), (", account {}", facts.account)) if text)
     return printable(title)
 
 

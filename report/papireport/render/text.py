@@ -42,6 +42,6 @@ def finding_lines(page: Page, width: int = 100) -> list[str]:
 
 def write(page: Page, stream: TextIO) -> None:
     titles = [] if page.is_list else [tables.title_of(row) for row in page.rows if row.place != MACHINE]
-    parts = [[*titles, f"{printable(page.host)}, {tables.span_of(page)}"], finding_lines(page), table_lines(page),
+    parts = [[*titles, f"{printable(page.host)}, {tables.span_of(page)}"], finding_lines(page), table_lines(page) if page.rows else [],
              [line for note in page.notes for line in paragraph(note.text)]]
     stream.write("\n\n".join("\n".join(lines) for lines in parts if lines) + "\n")

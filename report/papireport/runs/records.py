@@ -15,13 +15,14 @@ from papireport.places import readable_path
 
 # The parameters, in the order of their PMIDs' items.
 PARAMETERS = ("boot", "id", "path", "kind", "job", "step", "user", "uid", "name", "account", "container", "pod_uid",
-              "start", "end", "cpus_allowed", "time", "missed", "event", "count", "counted")
+              "start", "end", "cpus_allowed", "time", "missed", "event", "count", "counted", "pod", "namespace", "container_name")
 SCALARS = ("start", "end", "cpus_allowed", "time", "missed")
 ARRAY = struct.Struct("=Ii")  # its type and length, and the number of records
 RECORD = struct.Struct("=12xi")  # a time and flags, and the number of parameters
 PARAMETER = struct.Struct("=II")  # the PMID, and the value's type and length
 ID_AT = slice(0, 60)  # the first two parameters: the boot id and the cgroup's id
 SHAPES_KEPT = 8
+SHORT_ID = 12  # digits of a container's id
 
 
 class Identity(NamedTuple):
@@ -36,6 +37,21 @@ class Identity(NamedTuple):
     account: str = ""
     container: str = ""
     pod_uid: str = ""
+    pod: str = ""
+    namespace: str = ""
+    container_name: str = ""
+
+    @property
+    def pod_name(self) -> str:
+        return self.pod and f"{self.namespace}/{self.pod}"
+
+    @property
+    def short_name(self) -> str:
+        """As papi.cgroup.name has it for a container or pod. Any other has its path."""
+        if self.kind in ("container", "sandbox"):
+            own = "POD" if self.kind == "sandbox" else self.container_name or self.container[:SHORT_ID]
+            return f"{self.pod_name}/{own}" if self.pod else own
+        return self.pod_name or self.pod_uid if self.kind == "pod" else self.path
 
 
 class RunRecord(NamedTuple):

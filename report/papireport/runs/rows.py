@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from papireport.figures import FIGURES, Ratio, Total, without_impossible_shares
-from papireport.places import Place
+from papireport.places import Kind, Place
 from papireport.render.page import Facts, Row
 from papireport.runs.follow import Run, Step
 from papireport.runs.usage import Usage
@@ -105,10 +105,16 @@ class Group:
         values: set[str] = {getattr(run.who, field) for run in self.runs} - {""}
         return values.pop() if len(values) == 1 else ""
 
+    def short_name(self) -> str:
+        if self.place.kind in (Kind.HOST, Kind.USER) or not all(run.who.container or run.who.pod_uid for run in self.runs):
+            return ""
+        return self.common("pod_name") if self.place.kind is Kind.POD else self.common("short_name")
+
     def row(self) -> Row:
         facts = Facts(self.start, self.end, sorted(self.by_host), all(run.has_ended for run in self.runs),
                       user=self.common("user"), job_name=self.common("name"), account=self.common("account"),
-                      cgroup=self.common("path"), kind=self.common("kind"))
+                      cgroup=self.common("path"), kind=self.common("kind"), short_name=self.short_name(),
+                      namespace=self.common("namespace"), pod=self.common("pod"), container_name=self.common("container_name"))
         return Row(self.place, self.figures, {event: round(count) for event, count in self.usage.counts.items()}, facts)
 
     def timeline(self, start: float, end: float, width: float) -> list[Step]:
