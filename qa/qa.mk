@@ -67,3 +67,9 @@ $(BUILD)/bench-client: $(BUILD)/obj/qa/bench/client.o
 
 $(BUILD)/bench-constant: $(BUILD)/obj/qa/bench/constant.o
 	$(LINK) -o $@ $^ -lpcp_pmda -lpcp
+
+.PHONY: check-neighbours
+
+# The limits were chosen on seeds below 2000.
+check-neighbours:
+	PATH=/usr/bin:$$PATH PYTHONPATH=qa /usr/bin/python3 -B qa/report/accusations.py 10000 200

@@ -14,3 +14,4 @@ bench-cgroups: all bench-programs $(BUILD)/workload
 
 check-managers:
 	qa/check cgroups/managers.py
+	qa/kubernetes/run

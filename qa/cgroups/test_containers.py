@@ -1,5 +1,5 @@
 """Containers and pods: where they are found, and how they get their names. kubelet's links are made by hand here, as
-the real one makes them in kubernetes.py."""
+the real one makes them in kubernetes/checks.py."""
 import time
 
 import pytest

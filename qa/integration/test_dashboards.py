@@ -1,10 +1,11 @@
 """The dashboards and alerts, on a fleet of four unlike hosts behind pmproxy, redis-server and Prometheus."""
 import re
+import shutil
 
 import pytest
 
 from cgroups.tree import Tree, mount_point
-from harness import TOP, grafana, run, wait_for
+from harness import BUILD, TOP, grafana, run, wait_for
 from harness.pipeline import (EVERYTHING, await_samples, get, make_topdown_add_up, running, serve_pmlogger,
                               serve_prometheus, serve_series)
 from harness.shared import PACKAGE
@@ -197,10 +198,13 @@ def test_the_dashboards_have_grafanas_types(scratch):
         "--lib", "es2020", "--module", "node16", "boards.ts", cwd=directory)
 
 
-def test_the_alerts():
-    run("promtool", "test", "rules", TOP / "qa/integration/alerts.yml")
-    rules, cases = ((TOP / path).read_text() for path in ("share/prometheus/alerts.yml", "qa/integration/alerts.yml"))
-    assert set(re.findall(r"alert: (\w+)", rules)) == set(re.findall(r"alertname: (\w+)", cases))
+def test_the_alerts_and_recording_rules(tmp_path):
+    files = [TOP / "qa/integration/alerts.yml", shutil.copy(TOP / "qa/integration/containers.yml", tmp_path)]
+    shutil.copy(BUILD / "share/prometheus/containers.yml", tmp_path / "rules.yml")
+    rules = shutil.copy(TOP / "share/prometheus/alerts.yml", tmp_path)
+    run("promtool", "test", "rules", *files)
+    cases = run("cat", *files).stdout
+    assert set(re.findall(r"alert: (\w+)", run("cat", rules).stdout)) == set(re.findall(r"alertname: (\w+)", cases))
 
 
 def test_metrics_pass_promtool_but_for_pmproxys_naming(simulate):

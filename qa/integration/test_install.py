@@ -45,7 +45,7 @@ def test_install_from_a_clone_restart_and_remove(scratch):
 
         pmlogconf -c pmlogger.conf
         grep -q papi.L2_TCM pmlogger.conf
-        grep -q papi.percgroup pmlogger.conf
+        grep -q papi.cgroup.runs pmlogger.conf
         pmieconf -f pmie.conf -cF
         grep -q 'papi.control.state.*== 3' pmie.conf
 
