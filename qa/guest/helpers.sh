@@ -6,7 +6,8 @@ start_pmcd() {
     printf '%s\n' "$@" >/etc/pcp/hwpapi/papi.conf
     echo "hwpapi 382 pipe binary ${agent_prefix-} /usr/bin/pmdapapi -l /var/log/pcp/hwpapi.log" \
         >/tmp/pmcd.conf
-    PMCD_ROOT_AGENT=0 pmcd -f -A -i 127.0.0.1 -n /pmns -c /tmp/pmcd.conf -l /var/log/pcp/pmcd.log &
+    PMCD_ROOT_AGENT=0 pmcd -f -A -i 127.0.0.1 -q "${patience-3}" -t "${patience-5}" -n /pmns \
+        -c /tmp/pmcd.conf -l /var/log/pcp/pmcd.log &
     until pminfo -f papi.control.state >/dev/null 2>&1; do
         sleep 0.2
     done

@@ -105,7 +105,7 @@ def test_a_config_over_the_limit_is_refused_and_loses_nothing(start):
 
 
 def test_a_config_full_of_bad_items_does_not_stall_the_start(start):
-    stack = start("enable = cs " + " ".join(f"no{i}" for i in range(100_000)))
+    stack = start("enable = cs " + " ".join(f"no{i}" for i in range(100_000)), sanitized=False)
     assert stack.get("control.enable") == SWITCHES
     assert "more items are skipped" in stack.get("available.diagnosis")
 

@@ -108,7 +108,7 @@ int program_attach(struct program *program, uint64_t root_id)
     }
     if (error)
         program_detach(program);
-    else if (program_has_btf(program)) // older kernels lack this tracepoint, and do without
+    else // older kernels lack this tracepoint, and do without
         program->skeleton->links.on_switched = bpf_program__attach_raw_tracepoint(
             program->skeleton->progs.on_switched, "sched_exit_tp");
     return error;
