@@ -59,7 +59,7 @@ spec:
           resources:
             requests: {cpu: 20m, memory: 32Mi}
           volumeMounts:
-            - {name: socket, mountPath: /run/pcp}
+            - {name: proxy, mountPath: /run/pcp}
             - {name: proxy, mountPath: /var/lib/pcp/tmp/pmproxy}
       volumes:
         # To find the other pods' cgroups.
@@ -67,6 +67,7 @@ spec:
         # Links whose names tell the containers' names. The logs that they point to are not mounted.
         - {name: names, hostPath: {path: /var/log/containers, type: DirectoryOrCreate}}
         - {name: config, configMap: {name: pmdapapi}}
+        # For pmcd's unix socket, which alone takes stores. pmproxy uses the pod's loopback instead.
         - {name: socket, emptyDir: {}}
         # The state file and the checkpoint, which carry the counts across a restart of the container.
         - {name: state, emptyDir: {}}

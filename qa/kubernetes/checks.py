@@ -42,7 +42,7 @@ def series(metric):
 def deployed():
     cluster.start()
     kubectl("apply", "-k", MANIFESTS)
-    wait_for(lambda: container_id("pmcd") and container_id("pmproxy") and series("papi_control_state"), "the DaemonSet", 120)
+    wait_for(lambda: container_id("pmcd") and container_id("pmproxy") and series("papi_control_state"), "the DaemonSet", 120, pause=1)
 
 
 def test_the_manifests_pass_a_dry_run_that_refuses_a_misspelt_field(deployed, tmp_path):
@@ -61,9 +61,9 @@ def test_a_neighbours_page_faults_are_scraped_by_its_name(deployed):
     def of_web():
         found = {(labels["kind"], labels.get("container_name"), labels["hostname"]): value for labels, value in
                  series("papi_native_percgroup") if (labels.get("namespace"), labels.get("pod")) == ("shop", "web")}
-        return found.get(("container", "web", "node1"), 0) >= 200_000 and found
+        return max(found.values(), default=0) >= 200_000 and found
 
-    assert wait_for(of_web, "the pod's page faults", 120) == {
+    assert wait_for(of_web, "the pod's page faults", 120, pause=1) == {
         ("container", "web", "node1"): pytest.approx(200_000, abs=RUNTIME), ("sandbox", None, "node1"): pytest.approx(0, abs=RUNTIME)}
     shown = json.loads(inside("pmcd", "pcp", "papi", "-c", "shop/web/web", "-o", "json").stdout)
     assert shown["rows"][0]["counts"][FAULTS] == pytest.approx(200_000, abs=RUNTIME)
@@ -75,11 +75,11 @@ def test_the_agents_own_pod_is_named_though_it_was_there_first(deployed):
              "its names")
 
 
-@pytest.mark.parametrize("host", ["", "&hostspec=localhost", "&hostspec=local:"])
+@pytest.mark.parametrize("host", ["", "&hostspec=localhost", "&hostspec=unix:"])
 @pytest.mark.parametrize("metric", ["papi.control.pause", "pmcd.control.timeout"])
 def test_nothing_can_be_stored_through_pmproxy(deployed, metric, host):
     before = inside("pmcd", "pminfo", "-f", metric).stdout
-    assert "permission" in request(f"/pmapi/store?name={metric}&value=77{host}")
+    assert re.search("permission|cannot connect" if "unix" in host else "permission", request(f"/pmapi/store?name={metric}&value=77{host}"))
     assert inside("pmcd", "pminfo", "-f", metric).stdout == before
 
 

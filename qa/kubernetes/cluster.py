@@ -108,7 +108,7 @@ def start():
           f"--token-auth-file={write('tokens', 'test,test,1,system:masters')}", "--service-account-issuer=test",
           f"--service-account-key-file={key}", f"--service-account-signing-key-file={key}")
     start_containerd()
-    wait_for(lambda: kubectl("get", "--raw", "/readyz", check=False).returncode == 0, "kube-apiserver", 120)
+    wait_for(lambda: kubectl("get", "--raw", "/readyz", check=False).returncode == 0, "kube-apiserver", 120, pause=0.5)
     for name in ("kube-controller-manager", "kube-scheduler"):
         serve(programs / name, "--kubeconfig", config, "--secure-port=0", "--leader-elect=false")
     start_kubelet(programs)
