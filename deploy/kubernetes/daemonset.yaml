@@ -45,6 +45,7 @@ spec:
             - {name: config, mountPath: /etc/pcp/hwpapi, readOnly: true}
             - {name: socket, mountPath: /run/pcp}
             - {name: state, mountPath: /var/lib/pcp/config/pmda}
+            - {name: scratch, mountPath: /var/tmp}
         - name: pmproxy
           image: pmdapapi
           args: [pmproxy, -f, -A, -p, "44322", -l, "-"]
@@ -72,3 +73,4 @@ spec:
         # The state file and the checkpoint, which carry the counts across a restart of the container.
         - {name: state, emptyDir: {}}
         - {name: proxy, emptyDir: {}}
+        - {name: scratch, emptyDir: {}} # for the pcp command

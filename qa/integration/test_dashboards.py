@@ -15,6 +15,7 @@ EVENTS = "enable = group:ipc group:cache group:branch group:topdown group:bandwi
 HOSTS = {"server": (EVENTS + "enable = group:tlb", {"processor": "spr", "table": None, "shared": True, "counters": "own"}),
          "zen3": (EVENTS + "enable = TLB_DM@0", {"table": "amd64_fam19h_zen3", "counters": 16}),
          "vm": (EVENTS, {"counters": 0})}
+BUSY = "docker-4f1c0a9be2d3" + "5" * 52 + ".scope"
 # A word of the title of each panel that has something to show.
 ANYWHERE = {"Kernel", "Coverage", "State"}
 CORE = ANYWHERE | {"Instructions", "Cache", "TLB", "Mispredicted"}
@@ -28,9 +29,11 @@ def jobs(start):
     if not mount_point():
         pytest.skip("cgroup v2 is not mounted writable here")
     tree = Tree(mount_point())
-    tree.make("busy.service", *(f"idle{n}" for n in range(10)))
-    tree.spawn("busy.service", "/usr/bin/python3", "-c", "import time\nwhile True: time.sleep(0.005)")
-    yield start(f"enable = page-faults\ncgroups = {tree.name}/*", hostname="jobs")
+    tree.make(BUSY, *(f"idle{n}" for n in range(10)))
+    tree.spawn(BUSY, "/usr/bin/python3", "-c", "import time\nwhile True: time.sleep(0.005)")
+    stack = start(f"enable = page-faults\ncgroups = {tree.name}/*", hostname="jobs")
+    stack.store(describe=f"{tree.name}/{BUSY} name=web")
+    yield stack
     tree.close()
 
 
@@ -48,12 +51,12 @@ def quotient(stack, over, under, scale=1):
     return pytest.approx(scale * top[0] / bottom[0], rel=0.05)
 
 
-def check_host(name, stack, panels, without=frozenset()):
+def check_host(name, stack, panels, without=frozenset(), busy_names=(["web"],)):
     assert first_words(panels) == FILLED[name] - without
     assert by_word(panels, "State") == {"state": 1} and list(by_word(panels, "Kernel")) == ["perf::page-faults"]
     if name == "jobs":
         busiest = by_word(panels, "Cgroups")
-        assert len(busiest) == 8 and [name for name, rate in busiest.items() if rate] == ["busy.service"]
+        assert len(busiest) == 8 and [name for name, rate in busiest.items() if rate] in busy_names
     elif name != "vm":
         assert by_word(panels, "Instructions") == {"ipc": quotient(stack, "TOT_INS", "TOT_CYC")}
         assert by_word(panels, "Mispredicted") == {"branch_miss": quotient(stack, "BR_MSP", "BR_INS")}
@@ -135,7 +138,7 @@ def test_the_vector_dashboard_ranks_cgroups(jobs):
     so_far = sum(jobs.get("cgroup.time").values())
     wait_for(lambda: sum(jobs.get("cgroup.time").values()) > so_far, "the busy cgroup to run")
     vector.poll(1)
-    check_host("jobs", jobs, grafana.shown("vector", vector.frames))
+    check_host("jobs", jobs, grafana.shown("vector", vector.frames), busy_names=(["web"], ["4f1c0a9be2d3"]))
 
 
 def test_a_fleet_and_its_dashboards(simulate, jobs):

@@ -1,6 +1,7 @@
 """pcp papi --neighbours, on archives of made-up hosts."""
 import csv
 import json
+import os
 import random
 
 import pytest
@@ -70,6 +71,13 @@ def test_a_cgroup_is_not_accused_by_one_inside_it(host):
     assert suspects(host(victim(), pod)) == {"web": []}
 
 
+def test_a_neighbour_without_counts_hides_nothing(host):
+    uncounted = during([], None, (0.1, 1, 0), "uncounted")
+    uncounted.rates = {}
+    uncounted.count = lambda *_: 0
+    assert suspects(host(victim(), hog(), uncounted)) == {"web": ["hog"]}
+
+
 def test_a_victim_can_be_chosen(host):
     assert suspects((*host(victim(), victim("db"), hog()), "-c", "db")) == {"db": ["hog"]}
 
@@ -79,6 +87,12 @@ def test_a_quiet_host_and_one_that_cannot_be_judged(host):
     assert json.loads(papi(*source, "-o", "json").stdout)["rows"] == [] and "None of 2 workloads" in papi(*source).stdout
     assert "in 20 samples" in refusal(*source, "-T", "+10min")
     assert "--by cannot be used with --neighbours" in refusal(*source, "--by", "pod")
+
+
+def test_a_live_host_without_cycles_says_what_it_needs(start):
+    if os.geteuid():
+        pytest.skip("only root may start the agent")
+    assert "with group:ipc counted" in refusal("-h", start("enable = page-faults").host, "--neighbors", "-t", 0.01)
 
 
 def test_a_few_crowded_hosts(tmp_path):

@@ -95,10 +95,14 @@ class Source:
         return replace(queries, transformations=queries.transformations + DROP_IMPOSSIBLE_SHARES)
 
     def busiest(self, metric: str) -> Queries:
-        """A table of the cgroups with the highest mean rate, by their short names where an archive has those."""
+        """A table of the cgroups with the highest mean rate, by their short names.
+
+        Older archives lack that label, and pmproxy 6.0 gives Vector none. A container then has the start of its id.
+        """
         queries = self.rates({metric: "INSTANCE"})
         queries.targets[0]["legendFormat"] += " $short_name"
         ranking = [step("renameByRegex", regex=r"^(.*?)/\S* ([^$]\S*)$", renamePattern="$1$2"),
+                   step("renameByRegex", regex=r"^(.*?)/\S*?([0-9a-f]{12})[0-9a-f]{52}\S* [$].*$", renamePattern="$1$2"),
                    step("renameByRegex", regex=r"^(.*) [$].*$", renamePattern="$1"),
                    step("reduce", reducers=["mean"]), step("sortBy", sort=[{"field": "Mean", "desc": True}]),
                    step("limit", limitField=TOP_FEW)]

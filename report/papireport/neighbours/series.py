@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 
 from papireport.runs.host_state import PAUSED, HostState
 from papireport.runs.records import Identity, RunRecord
-from papireport.runs.usage import THROUGHOUT, usage_between
+from papireport.runs.usage import Usage, usage_between
 from papireport.samples import Record, moments
 
 LAST_LEVEL = "L3_TCM"
+MIN_COUNTED = 0.9  # of all runs' CPU time in an interval
 
 
 class Workload:
@@ -50,14 +51,15 @@ def side_by_side(workloads: Sequence[Workload]) -> list[Workload]:
     return [each for each in kept if each.who.path not in parents]
 
 
-def rates_between(before: RunRecord | None, after: RunRecord, seconds: float) -> tuple[float, ...] | None:
-    """None unless instructions and cycles were counted for all of its CPU time."""
-    usage = usage_between(before, after)
-    counted = min(usage.counted.get(event, 0) for event in ("TOT_INS", "TOT_CYC"))
-    if counted < THROUGHOUT * usage.cpu_time - 0.01e9 * seconds:
-        return None
-    counts = [usage.cpu_time / 1e9, *(usage.counts.get(event, 0) for event in ("TOT_INS", "TOT_CYC", LAST_LEVEL))]
-    return tuple(count / seconds for count in counts)
+def rates_of(usage: Usage, seconds: float) -> list[float]:
+    """An event that was counted for a part of the CPU time stands for all of it."""
+    return [usage.cpu_time / 1e9 / seconds, *(usage.counts[event] * usage.cpu_time / usage.counted[event] / seconds
+                                              if usage.counted.get(event) else 0 for event in ("TOT_INS", "TOT_CYC", LAST_LEVEL))]
+
+
+def is_counted(usages: Sequence[Usage]) -> bool:
+    counted = sum(min(usage.counted.get(event, 0) for event in ("TOT_INS", "TOT_CYC")) for usage in usages)
+    return counted >= MIN_COUNTED * sum(usage.cpu_time for usage in usages)
 
 
 def host_misses(before: Record, after: Record) -> float | None:
@@ -66,7 +68,7 @@ def host_misses(before: Record, after: Record) -> float | None:
 
 
 def read_series(host: str, records: Iterable[Record], start: float) -> HostSeries:
-    """An interval in which some CPU time was not counted is left out: the counts of all would rise and fall together."""
+    """An interval with a pause, or with too little counted, is left out: all counts would fall and rise together."""
     series, state, previous = HostSeries(host), HostState(), None
     last: dict[tuple[str, int], RunRecord] = {}
     workloads: dict[tuple[str, int], Workload] = {}
@@ -76,11 +78,12 @@ def read_series(host: str, records: Iterable[Record], start: float) -> HostSerie
             continue
         if not state.take_break() and previous and start <= previous.time < moment.time and (
                 moment.numbers.get(PAUSED) == previous.numbers.get(PAUSED)):
-            rates = [rates_between(last.get(run.who[:2]), run, moment.time - previous.time) for run in moment.runs]
-            if None not in rates:
-                for run, each in zip(moment.runs, rates):
-                    if each and each[0]:
-                        workloads.setdefault(run.who[:2], Workload(run.who, len(series.spans))).append(len(series.spans), *each)
+            usages = [usage_between(last.get(run.who[:2]), run) for run in moment.runs]
+            if is_counted(usages):
+                for run, usage in zip(moment.runs, usages):
+                    if usage.cpu_time:
+                        workload = workloads.setdefault(run.who[:2], Workload(run.who, len(series.spans)))
+                        workload.append(len(series.spans), *rates_of(usage, moment.time - previous.time))
                 series.spans.append((previous.time, moment.time))
                 series.misses.append(host_misses(previous, moment))
         for run in moment.runs:

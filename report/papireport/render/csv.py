@@ -2,7 +2,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TextIO
 
 from papireport.figures import FIGURES, RUN_FIGURES
@@ -38,7 +38,8 @@ def write_victims(page: Page, stream: TextIO) -> None:
                        *(f"suspect_{key}" for key in Accused._fields)]))
     for found in (row.interference for row in page.rows if row.interference):
         first = [found.host, in_utc(found.episodes[0][0]), in_utc(found.episodes[-1][1]), found.name, found.cgroup]
-        for suspect in [*map(list, found.suspects)] or [[None] * len(Accused._fields)]:
+        suspects: Sequence[Sequence[str | float | None]] = found.suspects
+        for suspect in suspects or [[None] * len(Accused._fields)]:
             stream.write(line([*first, found.seconds, found.usual_cpi, found.slow_cpi, *suspect]))
 
 
