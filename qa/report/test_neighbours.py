@@ -62,7 +62,10 @@ def test_one_change_at_the_same_time_is_no_evidence(host):
 
 
 def test_two_that_follow_the_same_requests_do_not_accuse_each_other(host):
-    assert suspects(host(during(SLOW, (4.5, 1.5, 0.002), (1, 1, 0.001), "web"), hog())) == {"web": []}
+    """The larger burst slows it no more than the smaller, so a straight line through its load explains too little."""
+    loads = [1.5 if i in SLOW[0] else 8 if i in SLOW[1] else 1 for i in range(HOURS * 3600 // STEP)]
+    web = container("web", 0, [(load * 1.5, 1.5, 0.002) if load > 1 else (1, 1, 0.001) for load in loads])
+    assert suspects(host(web, hog())) == {"web": []}
 
 
 def test_a_cgroup_is_not_accused_by_one_inside_it(host):
