@@ -51,7 +51,8 @@ static void set_rest(struct identity *identity, enum identity_field field, const
     set_bytes(identity, field, bytes, strlen(bytes));
 }
 
-// Each read_ function takes what one level tells, and returns whether the level is of its kind.
+// Each read_ function takes what one level tells. Those that return a bool say whether the level is
+// of their kind. For a word to find a new scheduler's jobs, add its layout to patterns.c too.
 
 // ID, RUNTIME-ID or SLICE:RUNTIME:ID, with or without .scope. LXC has names instead.
 static bool read_container(struct identity *identity, struct level level)

@@ -31,7 +31,7 @@ struct glob {
 #define SLURM_JOB "/*slurmstepd.scope/@(s[0-9A-Z]????????????|job_*)"
 
 // What the words stand for. These patterns may use ksh's @(a|b). Containers and pods have none,
-// because they are known by their own directory's name, wherever that is.
+// because they are known by their own directory's name, wherever that is. identity.c reads the ids.
 static const struct layout {
     const char *word, *pattern;
 } layouts[] = {

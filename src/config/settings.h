@@ -2,8 +2,9 @@
 // The keys of papi.conf, and the values of those that hold one word or number.
 //
 // One table in settings.c gives each key's name, syntax and default, and whether the state file
-// holds it. papi.conf, the state file, pmstore and --check all go through that table. To add a
-// setting, add a key, a field and a row.
+// holds it. papi.conf, the state file and pmstore all go through that table. To add a setting, add
+// a key, a field and a row, and list it in cli/check.c. A key that holds a list, as enable and
+// cgroups do, needs code of its own in config.c.
 #pragma once
 
 #include <stdbool.h>

@@ -17,7 +17,7 @@ def of_allowed(group: Group) -> str:
     return f"{significant(group.figures['cpus'])} {f'of {allowed:.4g} ' if allowed else ''}CPUs"
 
 
-def use_of_cpus(group: Group, limits: Thresholds) -> Iterator[Finding]:
+def cpu_time_findings(group: Group, limits: Thresholds) -> Iterator[Finding]:
     """At most one, since each of these would also give those after it."""
     figures = group.figures
     seconds, cpus, allowed = figures["seconds"], figures["cpus"], figures.get("cpus_allowed")
@@ -68,7 +68,7 @@ def memory_bound(figures: dict[str, float], limits: Thresholds) -> Iterator[Find
                                   "over more sockets.")
 
 
-def use_of_cores(figures: dict[str, float], limits: Thresholds) -> Iterator[Finding]:
+def hardware_findings(figures: dict[str, float], limits: Thresholds) -> Iterator[Finding]:
     yield from memory_bound(figures, limits)
     if (share := figures.get("topdown.frontend_bound", 0)) > limits["frontend_bound"]:
         yield Finding("frontend_bound", f"Waited for instructions in {share:.0%} of its pipeline slots (over "
@@ -99,11 +99,11 @@ def findings_of(group: Group, limits: Thresholds) -> list[Finding]:
         return []
     # Only a scheduler's jobs are expected to keep their CPUs busy.
     is_job = all(run.who.kind in ("job", "step") and run.who.step not in ("batch", "extern") for run in group.runs)
-    found = list(use_of_cpus(group, limits)) if is_job else []
+    found = list(cpu_time_findings(group, limits)) if is_job else []
     if figures["cpu_time"] >= limits["min_cpu_seconds"] and not any(finding.kind == "idle" for finding in found):
         enough = limits["min_counted"] * usage.cpu_time
-        found += use_of_cores({name: figures[name] for name, quotient in usage.quotients.items()
-                               if quotient.time >= enough and name in figures}, limits)
+        found += hardware_findings({name: figures[name] for name, quotient in usage.quotients.items()
+                                    if quotient.time >= enough and name in figures}, limits)
         found += scalar_code({event: count / time for event, count in usage.counts.items()
                               if (time := usage.counted[event]) and time >= enough}, limits)
     return found
