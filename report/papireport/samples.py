@@ -16,7 +16,7 @@ STATE, RUNS = "papi.control.state", "papi.cgroup.runs"
 
 COUNTER = re.compile(r"papi\.(?:per[a-z]+\.)?([A-Z]\w+|(?:topdown|clock|memory|energy)\.\w+)")
 NATIVE_AT = re.compile(r"(.+?)::(cpu\d+|socket\d+|/.*)")
-ABOUT = re.compile(r"papi\.(native\.\w+|cgroup\.(time|ended)|event\.(cpus|time_\w+)|available\.cpus|"
+ABOUT = re.compile(r"papi\.(native\.(total|per\w+)|cgroup\.(time|ended)|event\.(cpus|time_\w+)|available\.cpus|"
                    r"agent\.(started|resets|paused)|control\.(state|domain|cgroups))")
 # The kernel's own accounting of CPU time, in milliseconds.
 BUSY = [[f"kernel.{scope}.cpu.{mode}" for mode in ("user", "nice", "sys", "intr")] for scope in ("all", "percpu")]
