@@ -58,8 +58,8 @@ class Host:
 
     def records(self, wants: Callable[[str], bool], steps: int) -> Iterator[Record]:
         """Ctrl-C takes a last sample and ends them."""
-        began = time.monotonic()
-        yield self.first_record(wants)
+        first, began = self.first_record(wants), time.monotonic()
+        yield first
         for step in range(1, steps + 1):
             try:
                 time.sleep(max(0, began + step * self.interval - time.monotonic()))
