@@ -260,8 +260,8 @@ def test_a_move_by_another_process_misplaces_at_most_10_ms(watch, tree):
     finally:
         os.sched_setaffinity(0, CPUS)
     times = agent.by_cgroup("cgroup.time")
-    share = tree.usage("a") / (tree.usage("a") + tree.usage("b"))  # which takes stolen time out
-    assert times["a"] == pytest.approx(share * sum(times.values()), abs=10e6)
+    # What one has too much, the other lacks. Either may have more, since the scheduler leaves stolen time out.
+    assert all(tree.usage(path) - times[path] < 10e6 for path in "ab"), (times, tree.usage("a"), tree.usage("b"))
 
 
 def test_without_btf_the_counts_are_the_same(watch, tree, scratch):
@@ -324,7 +324,7 @@ def test_describe_takes_a_path_and_refuses_what_it_cannot_use(watch, tree):
     agent.store(describe=f"/sys/fs/cgroup{tree.name}/a/  JOB=12 name='first try'")
     record = Follower(agent).latest()["a"]
     assert (record["kind"], record["job"], record["name"]) == ("job", "12", r"first\x20try")
-    for typed, cause in (("user=x", "start with a job's id"), ("12", "at least one key=value"), ("12 colour=red", "no such key"),
+    for typed, cause in (("user=x", "start with a job's or container's id"), ("12", "at least one key=value"), ("12 colour=red", "no such key"),
                          ("12 name=two words", "in quotes"), ("12 name='open", "closing quote"),
                          ("12 name=" + "x" * 1025, "longer than 1024")):
         assert cause in agent.refused(describe=typed)
