@@ -264,6 +264,19 @@ def test_a_move_by_another_process_misplaces_at_most_10_ms(watch, tree):
     assert all(tree.usage(path) - times[path] < 10e6 for path in "ab"), (times, tree.usage("a"), tree.usage("b"))
 
 
+def test_a_job_that_ends_just_before_the_agent_does_is_whole(watch, tree):
+    tree.make("a")
+    agent = watch("*")
+    agent.fault("a", 20_000)
+    with agent.stopped():
+        tree.remove("a")
+        agent.pmcd.kill()
+        agent.pmcd.wait()
+    agent.restart()
+    record = Follower(agent).await_record("a", "end")
+    assert (record["counts"], record["missed"]) == ({FAULTS: about(20_000)}, 0)
+
+
 def test_without_btf_the_counts_are_the_same(watch, tree, scratch):
     agent = watch("*", wrapper=f"""unshare -m sh -ec 'mount --bind $0 /sys/kernel/btf; exec "$@"' {scratch()}""")
     tree.make("a", "b")
@@ -381,7 +394,9 @@ class Chaos:
         self.while_not_counting(lambda: self.agent.store(pause=60), lambda: self.agent.store(pause=0))
 
     def restart(self):
+        """A job that ended before the new agent had found it would rightly have an unknown missed time."""
         self.while_not_counting(self.agent.stop, self.agent.start)
+        wait_for(lambda: set(self.live) <= self.agent.by_cgroup("cgroup.missed").keys(), "the agent to find the jobs")
 
     def asleep(self):
         with self.agent.stopped():

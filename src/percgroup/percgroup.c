@@ -191,6 +191,9 @@ void percgroup_stop(struct percgroup *percgroup)
 {
     if (percgroup->watch.on && percgroup->checkpoint.path) {
         read_everything(percgroup);
+        // A run ends only in a read that began after its removal was noticed.
+        if (!LIST_EMPTY(&percgroup->watch.table.unfinished))
+            read_everything(percgroup);
         note_usage(percgroup);
         checkpoint_save(&percgroup->checkpoint, &percgroup->watch);
     }
