@@ -67,6 +67,12 @@ TEST(a_bundle_is_never_split)
     check("F1 G1 a", 2, "110");
 }
 
+TEST(a_weak_bundle_is_split_only_if_it_does_not_fit)
+{
+    check("a b8 c d8", 2, "1010");
+    check("a8 b8 c8 d", 2, "0011");
+}
+
 TEST(trials_grow_with_the_selection_and_not_its_square)
 {
     assert_true(check("a b c d e f g h i j k l m n o p q r s t", 2, "00112233445566778899") <= 50);
@@ -127,5 +133,6 @@ TEST(any_request_is_packed_within_the_counters)
 
 RUN(CASE(the_largest_go_first_and_kernel_events_last),
     CASE(a_definition_joins_the_group_that_has_its_natives), CASE(a_bundle_is_never_split),
+    CASE(a_weak_bundle_is_split_only_if_it_does_not_fit),
     CASE(trials_grow_with_the_selection_and_not_its_square), CASE(an_error_stops_it),
     CASE(any_request_is_packed_within_the_counters))

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Requests from a short notation. Each word is a definition: its letters are natives, in capitals
 // for the kernel's events. A leading ^ makes the first lead, and a closing digit names a bundle.
+// Bundles 8 and 9 are weak.
 #pragma once
 
 #include <ctype.h>
@@ -24,7 +25,8 @@ static inline struct entry entry_of(const char *word)
         definition->natives[definition->formula.terms++].encoding = (struct encoding){
             .type = islower(*word) ? PERF_TYPE_RAW : PERF_TYPE_SOFTWARE, .config = (uint64_t)*word};
     }
-    return (struct entry){definition, isdigit(*word) ? (unsigned)(*word - '0') : 0};
+    return (struct entry){definition, isdigit(*word) ? (unsigned)(*word - '0') : 0,
+                          isdigit(*word) && *word >= '8'};
 }
 
 static inline struct request request_of(const char *words)

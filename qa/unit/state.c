@@ -11,7 +11,8 @@ static void format_example(struct text *text)
     struct settings settings = {.multiplex = 0, .domain = DOMAIN_KERNEL, .guests = 1};
 
     state_format(
-        &(struct state){true, 42, settings, 1000, 60, "A@0,2 b", "/a /b*", "Zen 3", ids, 1}, text);
+        &(struct state){true, 42, settings, 1000, 60, "A@0,2 b", "/a /b*", "Zen 3", NULL, ids, 1},
+        text);
 }
 
 TEST(a_state_reads_back)

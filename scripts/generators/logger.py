@@ -17,7 +17,7 @@ def counters() -> str:
     return group("hardware and kernel event counts of pmdapapi(1), as far as they are enabled", [
         *re.findall(r"^PRESET\(\d+, (\w+)\)", PRESETS.read_text(), re.M),
         "topdown", "clock", "memory", "energy", "percpu", "persocket",
-        "native.total", "native.percpu", "native.persocket", "event", "available", "agent",
+        "native.total", "native.percpu", "native.persocket", "event", "metric", "available", "agent",
         "control.enable", "control.domain", "control.multiplex", "control.guests", "control.state"])
 
 

@@ -57,6 +57,22 @@ bool cpuset_equal(const struct cpuset *a, const struct cpuset *b)
     return memcmp(a, b, sizeof *a) == 0;
 }
 
+bool cpuset_includes(const struct cpuset *set, const struct cpuset *other)
+{
+    for (int i = 0; i < WORDS; i++)
+        if (other->words[i] & ~set->words[i])
+            return false;
+    return true;
+}
+
+bool cpuset_overlaps(const struct cpuset *a, const struct cpuset *b)
+{
+    for (int i = 0; i < WORDS; i++)
+        if (a->words[i] & b->words[i])
+            return true;
+    return false;
+}
+
 void cpuset_unite(struct cpuset *set, const struct cpuset *other)
 {
     for (int i = 0; i < WORDS; i++)

@@ -27,6 +27,8 @@ int cpuset_next(const struct cpuset *set, int from);
 bool cpuset_empty(const struct cpuset *set);
 unsigned cpuset_count(const struct cpuset *set);
 bool cpuset_equal(const struct cpuset *a, const struct cpuset *b);
+bool cpuset_includes(const struct cpuset *set, const struct cpuset *other);
+bool cpuset_overlaps(const struct cpuset *a, const struct cpuset *b);
 void cpuset_unite(struct cpuset *set, const struct cpuset *other);
 void cpuset_intersect(struct cpuset *set, const struct cpuset *other);
 void cpuset_subtract(struct cpuset *set, const struct cpuset *other);

@@ -28,6 +28,16 @@ int word_choose(const char *word, const char *const *choices, size_t count)
     return -1;
 }
 
+bool word_is_listed(const char *list, const char *word)
+{
+    for (size_t length; *(list += strspn(list, " ")); list += length) {
+        length = strcspn(list, " ");
+        if (length == strlen(word) && memcmp(list, word, length) == 0)
+            return true;
+    }
+    return false;
+}
+
 bool word_number(const char *word, uint64_t max, uint64_t *number)
 {
     char *end;

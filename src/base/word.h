@@ -14,6 +14,8 @@ const char *word_after(const char *word, const char *prefix);
 void word_lower(char *word);
 // The position of `word` among `choices`, in any letter case; -1 if absent.
 int word_choose(const char *word, const char *const *choices, size_t count);
+// Whether a list that is separated by spaces has just that word.
+bool word_is_listed(const char *list, const char *word);
 // Whether the whole of `word` is a decimal number of at most `max`.
 bool word_number(const char *word, uint64_t max, uint64_t *number);
 // Whether the whole of `digits` is a hexadecimal number of up to 64 bits.

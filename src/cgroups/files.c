@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <mntent.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -42,6 +43,19 @@ bool files_exist(const char *mount, const char *path, uint64_t id)
     bool exists = stat(text_string(&location), &status) == 0 && status.st_ino == id;
     text_free(&location);
     return exists;
+}
+
+char *files_find_mount(struct stat *root)
+{
+    FILE *mounts = setmntent("/proc/self/mounts", "re");
+    char *mount = NULL;
+
+    for (const struct mntent *entry; mounts && !mount && (entry = getmntent(mounts));)
+        if (strcmp(entry->mnt_type, "cgroup2") == 0 && stat(entry->mnt_dir, root) == 0)
+            mount = alloc_string(entry->mnt_dir);
+    if (mounts)
+        endmntent(mounts);
+    return mount;
 }
 
 int files_usage(const char *mount, const char *path, uint64_t id, uint64_t *usage)

@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/stat.h>
 
 // What a sample of the processes in a cgroup and below it shows.
 struct processes {
@@ -15,6 +16,8 @@ struct processes {
     uint32_t job_number; // from the title of a slurmstepd; 0 if there is none
 };
 
+// NULL if cgroup v2 is not mounted. The caller frees it.
+char *files_find_mount(struct stat *root);
 // The CPU time that the scheduler has accounted to the cgroup, in nanoseconds. Fails if the path is
 // gone, or belongs to a cgroup with another id by now.
 int files_usage(const char *mount, const char *path, uint64_t id, uint64_t *usage);

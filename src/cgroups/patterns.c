@@ -133,21 +133,13 @@ int patterns_clean_path(const char *typed, struct text *clean, struct text *why)
     return clean_path(without_prefix(typed), clean, why);
 }
 
-static bool is_listed(const char *list, const struct text *item)
-{
-    for (const char *at = list; *(at += strspn(at, " ")); at += strcspn(at, " "))
-        if (strcspn(at, " ") == item->length && memcmp(at, item->bytes, item->length) == 0)
-            return true;
-    return false;
-}
-
 static int clean_item(const char *typed, struct text *clean, struct text *why)
 {
     struct text item = {0};
     int error =
         strchr(typed, '/') ? patterns_clean_path(typed, &item, why) : clean_word(typed, &item, why);
 
-    if (!error && !is_listed(text_string(clean), &item)) {
+    if (!error && !word_is_listed(text_string(clean), text_string(&item))) {
         text_separate(clean, " ");
         text_add_bytes(clean, item.bytes, item.length);
     }

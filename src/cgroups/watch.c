@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <mntent.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -38,20 +37,6 @@ void watch_close(struct watch *watch)
     free(watch->boot_id);
 }
 
-// NULL if cgroup v2 is not mounted. The caller frees it.
-static char *find_mount(struct stat *root)
-{
-    FILE *mounts = setmntent("/proc/self/mounts", "re");
-    char *mount = NULL;
-
-    for (const struct mntent *entry; mounts && !mount && (entry = getmntent(mounts));)
-        if (strcmp(entry->mnt_type, "cgroup2") == 0 && stat(entry->mnt_dir, root) == 0)
-            mount = alloc_string(entry->mnt_dir);
-    if (mounts)
-        endmntent(mounts);
-    return mount;
-}
-
 int watch_usable(const struct watch *watch, struct text *why)
 {
     uint64_t id = 0;
@@ -65,7 +50,7 @@ int watch_usable(const struct watch *watch, struct text *why)
         return text_fail(why, -EPERM,
                          "cgroups cannot be counted: this kernel allows BPF only to root; it takes "
                          "Linux 5.19 or later");
-    char *mount = find_mount(&root);
+    char *mount = files_find_mount(&root);
     if (!mount)
         return text_fail(why, -ENOENT,
                          "cgroups cannot be counted: cgroup v2 is not mounted; boot with "
@@ -102,7 +87,7 @@ static int start(struct watch *watch, struct text *why)
     if (error)
         return error;
     free(watch->mount);
-    watch->mount = find_mount(&root);
+    watch->mount = files_find_mount(&root);
     error = watch->mount ? program_attach(&watch->program, root.st_ino) : -ENOENT;
     if (error)
         return text_fail(why, error, "cgroups cannot be counted: BPF does not attach: %s",

@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "base/summary.h"
 #include "presets/libpapi.h"
+#include "selection/readback.h"
 #include "service/limits.h"
 #include "service/status.h"
 
@@ -87,9 +88,9 @@ int check_machine(struct service *service, const char *config_path)
                  : "");
     summary_print_row("Configuration:", &text, "");
     print_settings(service, &text);
-    wanted_format(wanted, &service->machine.allowed, &text);
+    readback_selection(wanted, &service->machine.allowed, &text);
     summary_print_row("Will count:", &text, "nothing by this file; only what root stores");
-    if (wanted->count)
+    if (wanted->counted.count)
         print_accuracy(&service->counting, &text);
 
     status_faults(service, "\nProblem:           ", &text);

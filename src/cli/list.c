@@ -7,10 +7,12 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "metrics/perf_metrics.h"
 #include "names/kernel.h"
 #include "names/libpfm.h"
 #include "names/perf_list.h"
 #include "names/sysfs.h"
+#include "names/tracepoint.h"
 #include "presets/libpapi.h"
 #include "selection/named_sets.h"
 #include "selection/resolve.h"
@@ -26,7 +28,8 @@ struct listing {
     const char *heading; // until it has been printed
     int width;           // of the first column under it
     unsigned rows;
-    bool named; // whether a row's item was just what the user gave
+    bool named;             // whether a row's item was just what the user gave
+    struct text no_metrics; // why perf's are not listed
 };
 
 // Spellings of a name differ in letter case, and in the marks between its parts.
@@ -93,9 +96,11 @@ static void print_resolved(struct listing *listing, const char *item, struct res
                            const char *details)
 {
     struct text ignored = {0};
-    bool countable = !resolve_countable(&listing->counting->probe, resolved, &ignored);
+    bool countable = !resolve_countable(&listing->counting->catalog, &listing->counting->probe,
+                                        resolved, &ignored);
 
-    if (countable && (resolved->bundle || resolved->events[0]->kind == EVENT_PORTABLE))
+    if (countable && resolved->count &&
+        (resolved->bundle || resolved->events[0]->kind == EVENT_PORTABLE))
         countable = fits(listing->counting, item, &ignored);
     if (countable || !listing->countable_only)
         print_line(listing, item, countable ? "yes" : "no", details);
@@ -286,6 +291,81 @@ static void list_perf_entries(struct listing *listing)
     }
 }
 
+// Trying one takes the kernel 50 ms to undo, so they are taken on trust.
+static void list_tracepoint(const char *name, void *listing)
+{
+    if (matches(listing, name, "tracepoint"))
+        print_line(listing, name, "yes", "tracepoint");
+}
+
+static void list_metric(struct listing *listing, const struct metric_source *source)
+{
+    struct counting *counting = listing->counting;
+    struct text item = {0}, details = {0}, why = {0};
+    const char *description = source->parts[METRIC_DESCRIPTION];
+    struct compiled_metric *compiled = NULL;
+
+    text_add(&item, METRIC_PREFIX "%s", source->parts[METRIC_NAME]);
+    text_add(&details, "%s", *description ? description : source->parts[METRIC_FORMULA]);
+    if (*source->parts[METRIC_GROUPS])
+        text_add(&details, " [%s]", source->parts[METRIC_GROUPS]);
+    if (matches(listing, text_string(&item), text_string(&details))) {
+        if (compile_metric(&counting->catalog, &counting->probe, source->parts[METRIC_NAME],
+                           &counting->machine->allowed, &compiled, &why))
+            text_add(&details, "\n%6s%s", "", text_string(&why));
+        else if (compiled->formulas->granularity > FOR_THREAD)
+            text_add(&details, "\n%6sno value for less than a %s, and so none for a cgroup", "",
+                     granularity_name(compiled->formulas->granularity));
+        if (compiled || !listing->countable_only)
+            print_line(listing, text_string(&item), compiled ? "yes" : "no", text_string(&details));
+    }
+    compiled_release(compiled);
+    text_free(&item);
+    text_free(&details);
+    text_free(&why);
+}
+
+// Each group is listed with its first member.
+static void list_metric_groups(struct listing *listing, const struct library *library,
+                               size_t member)
+{
+    char *groups = alloc_string(library->sources[member]->parts[METRIC_GROUPS]);
+
+    for (char *rest = groups, *group; (group = strsep(&rest, ";"));) {
+        struct text item = {0}, details = {0};
+        bool is_first = *group;
+
+        for (size_t i = 0; is_first && i < library->count; i++)
+            if (metric_source_answers_to(library->sources[i], group)) {
+                is_first = i >= member;
+                text_add(&details, "%s%s", details.length ? " " : "",
+                         library->sources[i]->parts[METRIC_NAME]);
+            }
+        text_add(&item, METRIC_PREFIX "%s", group);
+        if (is_first)
+            print_row(listing, text_string(&item), text_string(&details));
+        text_free(&item);
+        text_free(&details);
+    }
+    free(groups);
+}
+
+static void list_metrics(struct listing *listing)
+{
+    const struct library *known = &listing->counting->catalog.library, *perfs;
+    bool has_perfs = !perf_metrics_load(listing->counting->machine, &perfs, &listing->no_metrics);
+
+    begin_section(listing, WIDE, "Metrics (countable here, description, groups):");
+    for (size_t i = 0; i < known->count; i++)
+        if (known->sources[i]->origin == FROM_PAPI_CONF)
+            list_metric(listing, known->sources[i]);
+    for (size_t i = 0; has_perfs && i < perfs->count; i++)
+        list_metric(listing, perfs->sources[i]);
+    begin_section(listing, 2 * NARROW, "Groups of metrics (any member countable here, members):");
+    for (size_t i = 0; has_perfs && i < perfs->count; i++)
+        list_metric_groups(listing, perfs, i);
+}
+
 // The tables cannot list every way to write an event, so the words are also resolved as one item,
 // as a store would resolve them.
 static void list_as_item(struct listing *listing, struct text *why)
@@ -327,6 +407,20 @@ static void list_sections(struct listing *listing)
     libpfm_walk_uncore(list_native, listing);
     begin_section(listing, WIDE, "Events of perf's tables (countable here, PMU, description):");
     list_perf_entries(listing);
+    list_metrics(listing);
+    begin_section(listing, WIDE, "Tracepoints (only root can list them):");
+    tracepoint_walk(list_tracepoint, listing);
+}
+
+// Whatever keeps perf from listing events keeps it from listing metrics too.
+static void explain_perf(const struct listing *listing, struct text *notes)
+{
+    const char *separator = notes->length ? "\nNote: " : "";
+    size_t before = notes->length;
+
+    perf_list_explain(separator, notes);
+    if (notes->length == before && listing->no_metrics.length)
+        text_add(notes, "%s%s", separator, text_string(&listing->no_metrics));
 }
 
 static void explain_nothing(const struct listing *listing, const struct text *why, struct text *out)
@@ -355,7 +449,7 @@ int list_events(struct service *service, char *const *words, size_t count, bool 
     if (listing.rows) {
         status_limits(service, "\nNote: ", &notes);
         if (!sysfs_lacks_core(service->counting.machine))
-            perf_list_explain(notes.length ? "\nNote: " : "", &notes);
+            explain_perf(&listing, &notes);
     } else {
         explain_nothing(&listing, &why, &notes);
     }
@@ -365,5 +459,6 @@ int list_events(struct service *service, char *const *words, size_t count, bool 
     text_free(&notes);
     text_free(&why);
     text_free(&listing.words);
+    text_free(&listing.no_metrics);
     return listing.rows ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -2,6 +2,7 @@
 // Splits papi.conf into lines of the form key = value, and words the messages about bad ones.
 #include "config/config.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -120,6 +121,13 @@ static int refuse_unknown_key(const char *name, struct text *why)
     return -EINVAL;
 }
 
+static struct config_lines *lines_of(struct config *config, enum key key)
+{
+    if (key == KEY_METRIC)
+        return &config->metrics;
+    return key == KEY_ENABLE ? &config->enable : &config->cgroups;
+}
+
 static int parse_assignment(struct config *config, unsigned number, char *line, struct text *why)
 {
     char *value = line, *name = trim(strsep(&value, "="));
@@ -137,7 +145,7 @@ static int parse_assignment(struct config *config, unsigned number, char *line, 
         return settings_parse(&config->settings, key, value, why);
     if (key == KEY_CPUS)
         return set_cpus(config, value, why);
-    config_add_line(key == KEY_ENABLE ? &config->enable : &config->cgroups, number, key, value);
+    config_add_line(lines_of(config, key), number, key, value);
     return 0;
 }
 
@@ -159,14 +167,42 @@ static enum key intended_key(const char *line)
     return key;
 }
 
+// In a formula, a # before a letter starts a constant wherever a value is expected.
+static bool starts_constant(const char *line, const char *mark)
+{
+    size_t end = (size_t)(mark - line);
+
+    if (!word_after(line, key_name(KEY_METRIC)) || !isalpha((unsigned char)mark[1]))
+        return false;
+    while (strchr(blanks, line[end - 1]))
+        end--;
+    size_t start = end;
+    while (start && (isalnum((unsigned char)line[start - 1]) || line[start - 1] == '_'))
+        start--;
+    if (start == end)
+        return strchr("=+-*/%(,<>&|^", line[end - 1]);
+    return word_after(line + start, "if") == line + end ||
+           word_after(line + start, "else") == line + end;
+}
+
+static char *cut_comment(char *line)
+{
+    char *mark = strchr(line, '#');
+
+    while (mark && starts_constant(line, mark))
+        mark = strchr(mark + 1, '#');
+    if (mark)
+        *mark = '\0';
+    return line;
+}
+
 static void parse_line(struct config *config, unsigned number, char *line)
 {
     struct text why = {0};
 
-    line[strcspn(line, "#")] = '\0';
     for (char *space; (space = strstr(line, no_break_space));)
         memset(space, ' ', strlen(no_break_space));
-    line = trim(line);
+    line = trim(cut_comment(line + strspn(line, blanks)));
     char *copy = alloc_string(line);
     if (*line && parse_assignment(config, number, copy, &why))
         config_report(config, number, intended_key(line), text_string(&why));
@@ -253,5 +289,6 @@ void config_free(struct config *config)
 {
     free_lines(&config->enable);
     free_lines(&config->cgroups);
+    free_lines(&config->metrics);
     free_lines(&config->problems);
 }

@@ -25,8 +25,8 @@ struct config_lines {
 
 struct config {
     struct settings settings;
-    struct config_lines enable, cgroups; // these keys may be repeated
-    bool has_cpus;                       // if not, all CPUs are allowed
+    struct config_lines enable, cgroups, metrics; // these keys may be repeated
+    bool has_cpus;                                // if not, all CPUs are allowed
     struct cpuset cpus;
 
     struct config_lines problems;

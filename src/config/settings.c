@@ -47,6 +47,7 @@ static const struct key_rule {
                           .initial = 1024},
     [KEY_CGROUP_LINGER] = {FIELD(cgroup_linger), NUMBER_OF("seconds", 0, UINT32_MAX),
                            .initial = 300},
+    [KEY_METRIC] = {.name = "metric"},
 };
 
 const char *key_name(enum key key)

@@ -24,6 +24,7 @@ enum key {
     KEY_CGROUPS,
     KEY_CGROUP_LIMIT,
     KEY_CGROUP_LINGER,
+    KEY_METRIC,
     KEY_COUNT
 };
 
@@ -48,7 +49,7 @@ struct settings {
 const char *key_name(enum key key);
 // Finds a key in any letter case. Returns KEY_COUNT if there is none of that name.
 enum key key_find(const char *name);
-// Whether its value is in struct settings. The others (enable, cpus and cgroups) are lists.
+// Whether its value is in struct settings. The others (enable, cpus, cgroups and metric) are lists.
 bool key_is_setting(enum key key);
 // The first format of the state file that holds the setting; 0 if only papi.conf can set it.
 unsigned key_state_format(enum key key);

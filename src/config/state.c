@@ -3,6 +3,7 @@
 //
 // Format 2 adds the lines `guests`, `cgroups` and `processor`. It writes `guests 0` both for 0 and
 // for unset. Format 3 has the same lines, but there `guests 0` means that root stored 0.
+// Format 4 adds the lines `metric`, and has no line `guests` while that is unset.
 #include "config/state.h"
 
 #include <errno.h>
@@ -14,7 +15,7 @@
 #include "base/alloc.h"
 #include "base/word.h"
 
-enum { FORMAT_VERSION = 3, CHECKSUM_LENGTH = sizeof "checksum 0123456789abcdef\n" - 1 };
+enum { FORMAT_VERSION = 4, CHECKSUM_LENGTH = sizeof "checksum 0123456789abcdef\n" - 1 };
 
 static const char magic[] = "pmdapapi-state ";
 
@@ -28,6 +29,8 @@ static unsigned oldest_format_for(const struct state *state)
 {
     if (!state->stored)
         return 1;
+    if (state->metrics)
+        return 4;
     if (state->settings.guests == 0)
         return 3;
     return state->settings.guests == 1 || state->cgroups || state->processor ? 2 : 1;
@@ -60,12 +63,15 @@ void state_format(const struct state *state, struct text *out)
         text_add(out, "enable %s\n", state->selection ? state->selection : "");
     }
     if (format >= 2) {
-        format_settings(state->settings, 2, out);
+        if (format < 4 || state->settings.guests != SETTING_UNSET)
+            format_settings(state->settings, 2, out);
         if (state->cgroups)
             text_add(out, "cgroups %s\n", state->cgroups);
         if (state->processor)
             text_add(out, "processor %s\n", state->processor);
     }
+    for (const char *line = format >= 4 ? state->metrics : ""; *line; line = strchr(line, '\n') + 1)
+        text_add(out, "metric %.*s\n", (int)strcspn(line, "\n"), line);
     for (size_t i = 0; i < state->id_count; i++)
         text_add(out, "native %u %s\n", state->ids[i].id, state->ids[i].name);
     format_checksum(out->bytes, out->length, last);
@@ -102,6 +108,16 @@ static bool parse_text(char **text, const char *value)
     return true;
 }
 
+static bool parse_metric(struct state *state, const char *value)
+{
+    struct text lines = {0};
+
+    text_add(&lines, "%s%s\n", state->metrics ? state->metrics : "", value);
+    free(state->metrics);
+    state->metrics = text_take(&lines);
+    return true;
+}
+
 static bool parse_entry(struct state *state, char *value, struct text *ignored)
 {
     const char *key = strsep(&value, " ");
@@ -123,6 +139,8 @@ static bool parse_entry(struct state *state, char *value, struct text *ignored)
         return parse_text(&state->cgroups, value);
     if (strcmp(key, "processor") == 0)
         return parse_text(&state->processor, value);
+    if (strcmp(key, "metric") == 0)
+        return parse_metric(state, value);
     return strcmp(key, "native") == 0 && parse_native(state, value);
 }
 
@@ -190,5 +208,6 @@ void state_free(struct state *state)
     free(state->selection);
     free(state->cgroups);
     free(state->processor);
+    free(state->metrics);
     *state = (struct state){0};
 }

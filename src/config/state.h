@@ -24,6 +24,7 @@ struct state {
     char *selection;          // NULL if empty
     char *cgroups;            // patterns; NULL for none
     char *processor;          // the one whose event codes are in the selection, if there are any
+    char *metrics;            // perf's that the selection needs, a line for each; NULL for none
 
     struct native_id *ids;
     size_t id_count;

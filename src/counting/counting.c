@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "counting/repair.h"
+#include "metrics/topdown2.h"
 
 void counting_open(struct counting *counting, struct machine *machine, enum engine_choice engine)
 {
@@ -15,6 +16,7 @@ void counting_open(struct counting *counting, struct machine *machine, enum engi
                                   .due_at = NEVER,
                                   .review_at = NEVER};
     catalog_open(&counting->catalog);
+    topdown2_define(&counting->catalog.library, machine);
     probe_open(&counting->probe, machine, engine);
     counting->by_cpu = alloc_zeroed((size_t)machine->cpu_limit, sizeof(struct slot *));
 }
@@ -109,8 +111,8 @@ struct wanted counting_swap(struct counting *counting, struct wanted wanted)
 {
     struct wanted before = counting->wanted;
 
-    for (size_t i = 0; i < wanted.count; i++)
-        catalog_adopt(&counting->catalog, wanted.events[i].event);
+    for (size_t i = 0; i < wanted.counted.count; i++)
+        catalog_adopt(&counting->catalog, wanted.counted.items[i].event);
     counting->wanted = wanted;
     counting->revision++;
     time_the_pause(counting);
@@ -246,12 +248,12 @@ static void drain(struct counting *counting, struct slot *slot)
     }
 }
 
-static void reset_slot(struct counting *counting, struct slot *slot, const struct wanted *resets)
+static void reset_slot(struct counting *counting, struct slot *slot, const struct event_set *resets)
 {
     bool drained = false;
 
-    for (const struct selected_event *selected = resets->events;
-         selected < resets->events + resets->count; selected++) {
+    for (const struct selected_event *selected = resets->items;
+         selected < resets->items + resets->count; selected++) {
         struct tally *tally =
             covers(counting, selected, slot) ? slot_find(slot, selected->event) : NULL;
 
@@ -266,7 +268,7 @@ static void reset_slot(struct counting *counting, struct slot *slot, const struc
     slot_prune(slot);
 }
 
-void counting_reset(struct counting *counting, const struct wanted *resets)
+void counting_reset(struct counting *counting, const struct event_set *resets)
 {
     size_t stale_before = counting->stale_count;
 

@@ -54,7 +54,7 @@ void counting_apply(struct counting *counting, uint64_t deadline, struct open_fa
 // The same after a failed store has been swapped back. It drops the counts of that store's events.
 void counting_undo(struct counting *counting);
 // Zeroes the totals of the events in `resets`.
-void counting_reset(struct counting *counting, const struct wanted *resets);
+void counting_reset(struct counting *counting, const struct event_set *resets);
 
 // Each of these makes slots stale, as a swap does.
 // Takes note that CPUs came or went; the counters of those in `lost` are dead.

@@ -47,9 +47,9 @@ bool health_degraded(const struct counting *counting)
     for (size_t i = 0; i < counting->slot_count; i++)
         if (fault_of(counting, counting->slots[i]) != WELL)
             return true;
-    for (size_t i = 0; i < counting->wanted.count; i++)
-        if (has_no_slot(counting, counting->wanted.events[i].event) ||
-            silence_is_wrong(counting, counting->wanted.events[i].event))
+    for (size_t i = 0; i < counting->wanted.counted.count; i++)
+        if (has_no_slot(counting, counting->wanted.counted.items[i].event) ||
+            silence_is_wrong(counting, counting->wanted.counted.items[i].event))
             return true;
     return counting->stale_count > 0;
 }
@@ -120,8 +120,8 @@ static void report_slots(const struct counting *counting, const char *separator,
 
 void health_report(const struct counting *counting, const char *separator, struct text *out)
 {
-    for (size_t i = 0; i < counting->wanted.count; i++) {
-        struct event *event = counting->wanted.events[i].event;
+    for (size_t i = 0; i < counting->wanted.counted.count; i++) {
+        struct event *event = counting->wanted.counted.items[i].event;
 
         if (has_no_slot(counting, event)) {
             text_separate(out, separator);
@@ -141,8 +141,9 @@ void health_report_doubts(const struct counting *counting, const char *separator
 {
     struct text names = {0};
 
-    for (size_t i = 0; counting->machine->processor.hypervisor && i < counting->wanted.count; i++) {
-        struct event *event = counting->wanted.events[i].event;
+    for (size_t i = 0;
+         counting->machine->processor.hypervisor && i < counting->wanted.counted.count; i++) {
+        struct event *event = counting->wanted.counted.items[i].event;
 
         if (silence_is_long(counting, event) && !silence_is_wrong(counting, event)) {
             text_separate(&names, " ");

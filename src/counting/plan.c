@@ -23,17 +23,16 @@ static bool is_defined_on(const struct probe *probe, struct event *event, const 
     return false;
 }
 
-// Definitions that must run together form a bundle, or join the one that one of them is in.
-static void bundle_up(struct request *request)
+// An uncore PMU belongs to no CPU in particular.
+static void join_bundle(struct plan *plan, const struct bundle *bundle, unsigned number)
 {
-    unsigned bundle = UINT_MAX;
+    const struct site *site = &plan->request.site;
 
-    for (size_t i = 0; i < request->count; i++)
-        if (request->entries[i].definition->bundled && request->entries[i].bundle)
-            bundle = request->entries[i].bundle;
-    for (size_t i = 0; i < request->count; i++)
-        if (request->entries[i].definition->bundled && !request->entries[i].bundle)
-            request->entries[i].bundle = bundle;
+    if (site->pmu->kind != PMU_UNCORE && !cpuset_has(&bundle->cpus, site->cpu))
+        return;
+    for (size_t i = 0; i < plan->request.count; i++)
+        if (bundle_find(bundle, plan->events[i]) == plan->events[i])
+            plan->entries[i] = (struct entry){plan->entries[i].definition, number, bundle->weak};
 }
 
 // A hybrid processor may not have said yet what kind of core a CPU is.
@@ -61,19 +60,21 @@ void plan_make(struct plan *plan, const struct wanted *wanted, struct probe *pro
         request->site.domain = wanted->settings.domain;
         request->site.guests = wanted_counts_guests(wanted);
     }
-    for (const struct selected_event *selected = wanted->events;
-         selected < wanted->events + wanted->count; selected++) {
+    for (const struct selected_event *selected = wanted->counted.items;
+         selected < wanted->counted.items + wanted->counted.count; selected++) {
         const struct definition *definition =
             allowed ? definition_for(probe, selected, &request->site) : NULL;
 
         if (definition) {
             plan->events[request->count] = selected->event;
-            plan->entries[request->count++] = (struct entry){definition, selected->bundle};
+            plan->entries[request->count++] =
+                (struct entry){definition, definition->bundled ? UINT_MAX : 0, false};
         } else if (pmu->kind == PMU_UNCORE && is_defined_on(probe, selected->event, pmu)) {
             plan->lacking[plan->lacking_count++] = selected->event;
         }
     }
-    bundle_up(request);
+    for (unsigned i = 0; i < wanted->bundles.count; i++)
+        join_bundle(plan, &wanted->bundles.list[i], i + 1);
 }
 
 // The core PMUs come up with the kernel's.
@@ -81,8 +82,8 @@ static bool has_plans(const struct wanted *wanted, const struct probe *probe, co
 {
     if (pmu_is_core_or_software(pmu))
         return pmu->kind == PMU_SOFTWARE;
-    for (size_t i = 0; i < wanted->count; i++)
-        if (is_defined_on(probe, wanted->events[i].event, pmu))
+    for (size_t i = 0; i < wanted->counted.count; i++)
+        if (is_defined_on(probe, wanted->counted.items[i].event, pmu))
             return true;
     return false;
 }
@@ -92,7 +93,7 @@ int plan_each(const struct wanted *wanted, struct probe *probe, plan_visitor *vi
     const struct machine *machine = probe->machine;
     struct plan plan;
 
-    for (size_t i = 0; wanted->count && i < machine->pmu_count; i++) {
+    for (size_t i = 0; wanted->counted.count && i < machine->pmu_count; i++) {
         if (!has_plans(wanted, probe, machine->pmus[i]))
             continue;
         cpuset_for_each (cpu, &machine->pmus[i]->cpus) {

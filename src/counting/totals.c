@@ -90,10 +90,10 @@ bool totals_crossed(const struct counting *counting)
 
     for (size_t i = 0; i < COUNT_OF(divisors); i++)
         totals_cpus(counting, counting->catalog.events[divisors[i]], &below[i]);
-    for (size_t selected = 0; selected < counting->wanted.count; selected++) {
-        if (counting->wanted.events[selected].event->kind != EVENT_PRESET)
+    for (size_t selected = 0; selected < counting->wanted.counted.count; selected++) {
+        if (counting->wanted.counted.items[selected].event->kind != EVENT_PRESET)
             continue;
-        totals_cpus(counting, counting->wanted.events[selected].event, &above);
+        totals_cpus(counting, counting->wanted.counted.items[selected].event, &above);
         for (size_t i = 0; i < COUNT_OF(divisors); i++)
             if (cpuset_count(&above) == cpuset_count(&below[i]) && !cpuset_equal(&above, &below[i]))
                 return true;

@@ -65,7 +65,7 @@ static void fill_group(struct meter *meter, const uint16_t *layout, size_t group
             place(meter, i, group);
             if (!first)
                 first = &entries[i];
-            else if (!first->bundle || first->bundle != entries[i].bundle)
+            else if (!first->bundle || first->weak || first->bundle != entries[i].bundle)
                 meter->groups[group].divisible = true;
         }
 }

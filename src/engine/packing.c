@@ -10,7 +10,7 @@
 enum { REFUSALS_MAX = 4, UNPLACED = UINT16_MAX };
 
 struct packing {
-    const struct request *request;
+    struct request *request; // a copy, in which weak bundles may be split
     uint16_t *layout;
     size_t group_count;
     unsigned *refusals;   // of each group
@@ -116,22 +116,53 @@ static int place_pieces(struct packing *packing, const size_t *sizes)
     return 0;
 }
 
+static bool starts_weak_bundle(const struct request *request, size_t entry)
+{
+    for (size_t i = 0; i < entry; i++)
+        if (in_piece(request, entry, i))
+            return false;
+    return request->entries[entry].weak;
+}
+
+// Turns the entries of each weak bundle that does not fit by itself into pieces of their own.
+static int split_weak_bundles(struct packing *packing)
+{
+    struct request *request = packing->request;
+
+    for (size_t first = 0; first < request->count; first++) {
+        int fits = starts_weak_bundle(request, first) && gather(packing, 0, first)
+                       ? packing->fits(&packing->trial, packing->context)
+                       : 1;
+
+        if (fits < 0)
+            return fits;
+        for (size_t i = request->count; !fits && i-- > first;)
+            if (in_piece(request, first, i))
+                request->entries[i] = (struct entry){.definition = request->entries[i].definition};
+    }
+    return 0;
+}
+
 int packing_lay_out(const struct request *request, uint16_t *layout, packing_oracle *fits,
                     void *context)
 {
     unsigned *refusals = alloc_zeroed(request->count, sizeof *refusals);
     size_t *sizes = alloc_zeroed(request->count, sizeof *sizes);
-    struct packing packing = {request, layout, 0, refusals, request_copy(request), fits, context};
+    struct request own = request_copy(request);
+    struct packing packing = {&own, layout, 0, refusals, request_copy(request), fits, context};
 
-    for (size_t i = 0; i < request->count; i++) {
+    for (size_t i = 0; i < request->count; i++)
         layout[i] = UNPLACED;
-        sizes[i] = size_of_piece(request, i);
-    }
-    int error = place_pieces(&packing, sizes);
+    int error = split_weak_bundles(&packing);
+    for (size_t i = 0; i < request->count; i++)
+        sizes[i] = size_of_piece(&own, i);
+    if (!error)
+        error = place_pieces(&packing, sizes);
     for (size_t i = 0; i < request->count; i++)
         if (layout[i] == UNPLACED)
             layout[i] = (uint16_t)packing.group_count;
     free(packing.trial.entries);
+    free(own.entries);
     free(sizes);
     free(refusals);
     return error;

@@ -10,8 +10,8 @@
 // Returns 1 if the request's natives can run at once, 0 if not, or an error.
 typedef int packing_oracle(const struct request *request, void *context);
 
-// Sets layout[i] to the group of entry i; groups are numbered from 0 without a gap. A bundle is
-// never split. Kernel events outside bundles get a group of their own, and so does a bundle or a
-// definition that fits beside no other.
+// Sets layout[i] to the group of entry i; groups are numbered from 0 without a gap. Only a weak
+// bundle is ever split. Kernel events outside bundles get a group of their own, and so does a
+// bundle or a definition that fits beside no other.
 int packing_lay_out(const struct request *request, uint16_t *layout, packing_oracle *fits,
                     void *context);

@@ -27,7 +27,8 @@ bool request_alike(const struct request *a, const struct request *b)
         return false;
     for (size_t i = 0; i < a->count; i++)
         if (a->entries[i].definition != b->entries[i].definition ||
-            a->entries[i].bundle != b->entries[i].bundle)
+            a->entries[i].bundle != b->entries[i].bundle ||
+            a->entries[i].weak != b->entries[i].weak)
             return false;
     return true;
 }

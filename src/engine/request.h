@@ -18,6 +18,7 @@ struct site {
 struct entry {
     const struct definition *definition;
     unsigned bundle;
+    bool weak; // whether the bundle is split where it does not fit, as perf splits a weak group
 };
 
 struct request {

@@ -7,6 +7,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "engine/anchors.h"
+
 static unsigned levels_of(const struct scope *scope, enum domain domain)
 {
     if (scope->levels)
@@ -46,7 +48,10 @@ static int open_counter(const struct site *site, const struct encoding *encoding
         .enable_on_exec = leads,
     };
 
-    if (pmu_is_core_or_software(site->pmu))
+    // A tracepoint always fires in the kernel, so in the domain "user" it would stay at 0.
+    if (encoding->type == PERF_TYPE_TRACEPOINT)
+        anchors_hold(encoding->config);
+    else if (pmu_is_core_or_software(site->pmu))
         exclude(&attr, &encoding->scope, site);
     if (role != ROLE_MEMBER && role != ROLE_STAND_IN)
         attr.read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
@@ -109,6 +114,8 @@ void syscall_close_group(struct counter *counters, size_t size)
 {
     // The leader goes last: without it, the members would each be scheduled on their own.
     while (size--) {
+        if (counters[size].fd >= 0 && counters[size].native->encoding.type == PERF_TYPE_TRACEPOINT)
+            anchors_hold(counters[size].native->encoding.config);
         if (counters[size].fd >= 0)
             close(counters[size].fd);
         counters[size].fd = -1;

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "engine/anchors.h"
 #include "engine/syscall.h"
 
 enum { COUNTERS_MAX = 64 };
@@ -61,6 +62,7 @@ void trial_release(struct reservation *reservation)
     if (reservation->held)
         close(reservation->fd);
     reservation->held = false;
+    anchors_release();
 }
 
 int trial_permission(int cpu)

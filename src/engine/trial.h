@@ -13,6 +13,7 @@ struct reservation {
 
 // Holds one of the request's events, if it is for a core PMU and none is held yet.
 void trial_reserve(const struct request *request, struct reservation *reservation);
+// Also releases the tracepoints' anchors.
 void trial_release(struct reservation *reservation);
 
 // The next four never start a counter, so they take none from other users and do not depend on

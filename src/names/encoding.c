@@ -13,5 +13,5 @@ bool encoding_equal(const struct encoding *a, const struct encoding *b)
 
 bool encoding_is_hardware(const struct encoding *encoding)
 {
-    return encoding->type != PERF_TYPE_SOFTWARE;
+    return encoding->type != PERF_TYPE_SOFTWARE && encoding->type != PERF_TYPE_TRACEPOINT;
 }

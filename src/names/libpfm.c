@@ -319,7 +319,7 @@ static int complete(const char *name, int index, char *full, struct libpfm_code 
     pfm_pmu_info_t pmu;
 
     if (code->encoding.type == PERF_TYPE_TRACEPOINT)
-        return text_fail(why, -EPERM, MESSAGE_NO_TRACEPOINTS);
+        return -ENOENT; // tracepoint.h has them
     if (!event_info(index, &event) || !pmu_info((int)event.pmu, &pmu))
         return -ENOENT;
     code->uncore = pmu.type == PFM_PMU_TYPE_UNCORE;

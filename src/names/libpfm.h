@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "names/encoding.h"
 
-#define MESSAGE_NO_TRACEPOINTS "tracepoints are refused; count them with pmdabpftrace"
 #define MESSAGE_NO_PMU "the kernel has no PMU for it: its module is not loaded, or this is a VM"
 
 enum { LIBPFM_TABLES_MAX = 8 };

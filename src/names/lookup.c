@@ -12,12 +12,14 @@
 #include "names/perf_list.h"
 #include "names/perf_syntax.h"
 #include "names/sysfs.h"
+#include "names/tracepoint.h"
 
 // A name without a PMU, and the PMUs or families that turn out to have it.
 struct search {
     const struct machine *machine;
     uint64_t perf_until;
     struct text word, letters; // as perf would have them: event.mask and uk
+    struct text terms;         // further ones, each after a comma
     char (*owners)[PMU_NAME_MAX];
     int owner_count;
 };
@@ -86,8 +88,8 @@ static int from_owners(struct search *search, struct native found[CORES_MAX], st
         error = check_owners(search, why);
     while (!error && count < search->owner_count) {
         text_cut(&name, 0);
-        text_add(&name, "%s/%s/%s", search->owners[count], text_string(&search->word),
-                 text_string(&search->letters));
+        text_add(&name, "%s/%s%s/%s", search->owners[count], text_string(&search->word),
+                 text_string(&search->terms), text_string(&search->letters));
         error = from_slashed(search->machine, text_string(&name), search->perf_until,
                              &found[count++], why);
     }
@@ -113,6 +115,14 @@ static bool prepare(struct search *search, const char *name)
     return !kernel_event_find(search->word.bytes);
 }
 
+static void search_free(struct search *search)
+{
+    text_free(&search->word);
+    text_free(&search->letters);
+    text_free(&search->terms);
+    free(search->owners);
+}
+
 // Fails with -ENOENT, and nothing in `why`, if neither knows the name.
 static int from_sysfs_or_perf(const struct machine *machine, const char *name, uint64_t perf_until,
                               struct native found[CORES_MAX], struct text *why)
@@ -120,9 +130,25 @@ static int from_sysfs_or_perf(const struct machine *machine, const char *name, u
     struct search search = {.machine = machine, .perf_until = perf_until};
     int count = prepare(&search, name) ? from_owners(&search, found, why) : -ENOENT;
 
-    text_free(&search.word);
-    text_free(&search.letters);
-    free(search.owners);
+    search_free(&search);
+    return count;
+}
+
+// The same for EVENT/TERMS/, where an event's name stands in the place of its PMU.
+static int from_event_with_terms(const struct machine *machine, const char *name,
+                                 uint64_t perf_until, struct native found[CORES_MAX],
+                                 struct text *why)
+{
+    struct search search = {.machine = machine, .perf_until = perf_until};
+    const char *terms = strchr(name, '/') + 1, *end = strchr(terms, '/');
+
+    if (!end)
+        return -ENOENT;
+    text_add_bytes(&search.word, name, (size_t)(terms - 1 - name));
+    text_add(&search.terms, ",%.*s", (int)(end - terms), terms);
+    text_add(&search.letters, "%s", end + 1);
+    int count = from_owners(&search, found, why);
+    search_free(&search);
     return count;
 }
 
@@ -135,9 +161,10 @@ static int from_plain_name(const struct machine *machine, const char *name, uint
     // A name without a table means the sum over an uncore PMU's instances, as in perf, so perf's
     // code is preferred for it.
     bool settled = count > 0 && !strchr(found[0].name, '/');
-    int other_count =
-        settled ? -ENOENT : from_sysfs_or_perf(machine, name, perf_until, others, why);
+    int other_count = count < 0 ? tracepoint_resolve(name, others, why) : -ENOENT;
 
+    if (!settled && other_count == -ENOENT)
+        other_count = from_sysfs_or_perf(machine, name, perf_until, others, why);
     if (other_count != -ENOENT) {
         while (count > 0)
             native_free(&found[--count]);
@@ -158,6 +185,17 @@ int lookup_natives(const struct machine *machine, const char *name, uint64_t per
 {
     if (!strchr(name, '/'))
         return from_plain_name(machine, name, perf_until, found, why);
-    int error = from_slashed(machine, name, perf_until, found, why);
-    return error ? error : 1;
+    struct text cause = {0};
+    int error = from_slashed(machine, name, perf_until, found, &cause);
+    // No PMU's name has a dot, and nearly every event's has.
+    bool may_be_event = error == -ENODEV && memchr(name, '.', strcspn(name, "/"));
+    int count =
+        may_be_event ? from_event_with_terms(machine, name, perf_until, found, why) : -ENOENT;
+
+    if (count == -ENOENT) {
+        text_add(why, "%s", text_string(&cause));
+        count = error ? error : 1;
+    }
+    text_free(&cause);
+    return count;
 }

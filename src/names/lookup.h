@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Finds the natives that a user's name stands for, wherever that name is known.
 //
-// The kernel's events, raw codes and libpfm4's tables come first, then the aliases in sysfs, then
-// the tables of the installed perf.
+// The kernel's events, raw codes and libpfm4's tables come first, then tracepoints, the aliases
+// in sysfs, and the tables of the installed perf.
 #pragma once
 
 #include "names/native.h"

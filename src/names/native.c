@@ -328,7 +328,7 @@ bool native_specialise(struct native *native, const struct machine *machine, con
 
     if (!belongs(native, pmu))
         return false;
-    if (pmu->kind == PMU_CORE && !machine_hybrid(machine))
+    if (pmu->kind == PMU_SOFTWARE || (pmu->kind == PMU_CORE && !machine_hybrid(machine)))
         return true;
     // Arm's kernels find a generic event's PMU by its CPU, and the older ones refuse to be told.
     if (pmu->kind != PMU_CORE || !is_generic(encoding))

@@ -28,6 +28,15 @@ static int run(const struct processor *processor, const char *const *arguments, 
     return child_output(cpuid ? argv : argv + 2, stream, timeout, OUTPUT_LIMIT, output);
 }
 
+static int run_until(const struct processor *processor, const char *const *arguments,
+                     uint64_t deadline, struct text *output)
+{
+    uint64_t now = clock_now();
+
+    return now < deadline ? run(processor, arguments, STDOUT_FILENO, deadline - now, output)
+                          : -ETIME;
+}
+
 int perf_run_list(const struct processor *processor, struct text *json, struct text *text)
 {
     static const char *const as_json[] = {"list", "--json", "--deprecated", "pmu", NULL};
@@ -41,8 +50,28 @@ int perf_run_list(const struct processor *processor, struct text *json, struct t
 
     if (!lacks_json && !lacks_deprecated)
         return error;
-    uint64_t now = clock_now();
-    return now < deadline ? run(processor, as_text, STDOUT_FILENO, deadline - now, text) : -ETIME;
+    return run_until(processor, as_text, deadline, text);
+}
+
+// Without JSON, only the listing of everything says which metrics are in which group. But that also
+// tries events, which can be slow, so the metrics are listed by themselves first.
+int perf_run_list_metrics(const struct processor *processor, struct text *json, struct text *text)
+{
+    static const char *const as_json[] = {"list", "--json", "metric", NULL};
+    static const char *const as_text[] = {"list", "--details", "metric", NULL};
+    static const char *const everything[] = {"list", "--details", NULL};
+    uint64_t deadline = clock_now() + PERF_TIMEOUT;
+    int error = run(processor, as_json, STDOUT_FILENO, PERF_TIMEOUT, json);
+    struct text all = {0};
+
+    if (error != -EIO || json->length || (error = run_until(processor, as_text, deadline, text)))
+        return error;
+    const char *groups = run_until(processor, everything, deadline, &all)
+                             ? NULL
+                             : strstr(text_string(&all), "\nMetric Groups:\n");
+    text_add(text, "%s", groups ? groups : "");
+    text_free(&all);
+    return 0;
 }
 
 static uint64_t number_after(const char *lines, const char *label)

@@ -9,6 +9,8 @@
 // Gets the output of `perf list` as JSON, which perf has from 6.2 on, and as text if that may have
 // more. Either may stay empty. Fails as child_output.
 int perf_run_list(const struct processor *processor, struct text *json, struct text *text);
+// The same for its metrics. The text is used only if perf has no JSON.
+int perf_run_list_metrics(const struct processor *processor, struct text *json, struct text *text);
 // Gets the three config words that `perf stat -e EVENT` passes to the kernel. The kernel need not
 // accept the event. Fails with -EIO if perf does not print them, and otherwise as child_output.
 int perf_run_encode(const struct processor *processor, const char *event,

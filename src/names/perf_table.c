@@ -9,11 +9,11 @@
 #include "names/perf_table.h"
 
 #include <errno.h>
-#include <json-c/json.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/json.h"
 #include "base/word.h"
 #include "names/sysfs.h"
 
@@ -129,13 +129,6 @@ static void add_event(struct table_builder *builder, const struct listed_event *
     table->entries[table->count++] = entry;
 }
 
-static const char *string_in(struct json_object *object, const char *key)
-{
-    struct json_object *value = json_object_object_get(object, key);
-
-    return json_object_is_type(value, json_type_string) ? json_object_get_string(value) : "";
-}
-
 static int parse_json(struct table_builder *builder, const char *output)
 {
     struct json_object *array = json_tokener_parse(output);
@@ -144,10 +137,10 @@ static int parse_json(struct table_builder *builder, const char *output)
     for (size_t i = 0; valid && i < json_object_array_length(array); i++) {
         struct json_object *object = json_object_array_get_idx(array, i);
 
-        add_event(builder,
-                  &(struct listed_event){string_in(object, "EventName"), string_in(object, "Unit"),
-                                         string_in(object, "BriefDescription"),
-                                         string_in(object, "Encoding")});
+        add_event(builder, &(struct listed_event){json_string_in(object, "EventName"),
+                                                  json_string_in(object, "Unit"),
+                                                  json_string_in(object, "BriefDescription"),
+                                                  json_string_in(object, "Encoding")});
     }
     json_object_put(array);
     return valid ? 0 : -EIO;

@@ -55,8 +55,10 @@ static bool clash(const struct term *a, const struct term *b)
 {
     if (a->open || b->open || a->field.word != b->field.word)
         return false;
+    // A value that only adds bits to a name's own gives the same code in every perf.
     if (strcasecmp(a->key, b->key) == 0)
-        return a->value != b->value;
+        return a->origin == TYPED && b->origin != TYPED ? b->value & ~a->value
+                                                        : a->value != b->value;
     return (a->bits ^ b->bits) & a->field.mask & b->field.mask;
 }
 
@@ -67,7 +69,8 @@ static int refuse_clash(const struct draft *draft, const struct term *a, const s
              b->key, b->value);
     if (b->origin == TYPED)
         return text_fail(draft->why, -EINVAL, "; leave one out");
-    return text_fail(draft->why, -EINVAL, ", which %s stands for; write its terms out instead",
+    return text_fail(draft->why, -EINVAL,
+                     ", which %s stands for, and perf would count a mix of the two",
                      text_string(&draft->named));
 }
 

@@ -11,6 +11,7 @@
 #include "pcp/metrics.h"
 #include "pcp/runs.h"
 #include "pcp/store.h"
+#include "pcp/watching.h"
 
 struct agent agent;
 
@@ -23,6 +24,7 @@ static int on_attribute(int context, int attribute, const char *value, int lengt
 static void on_context_end(int context)
 {
     clients_forget(&agent.clients, context);
+    watching_follow_clients();
     agent.service->percgroup.watch.table.fetched = clients_runs_revision(&agent.clients);
 }
 

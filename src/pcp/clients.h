@@ -5,12 +5,15 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 struct client {
-    bool is_root;
+    bool has_uid;
+    uid_t uid;
     bool is_local;
     bool follows_runs;      // whether it has fetched papi.cgroup.runs
     uint64_t runs_revision; // the cgroup table's, as far as it has been told
+    char *watched;          // the pattern from its store to papi.control.watch, or NULL
 };
 
 struct clients {

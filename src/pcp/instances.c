@@ -16,7 +16,7 @@ static unsigned id_of(int serial, struct subject subject)
 {
     unsigned place = (unsigned)(subject.place.cpu >= 0 ? subject.place.cpu : subject.place.socket);
 
-    if (subject.cgroup)
+    if (subject.cgroup || subject.metric)
         return 0; // until the whole domain is known
     if (!subject.event)
         return place;
@@ -31,6 +31,8 @@ static char *name_of(struct subject subject)
 {
     struct text name = {0};
 
+    if (subject.metric)
+        text_add(&name, "%s", subject.metric->name);
     if (subject.event)
         text_add(&name, "%s", subject.event->name);
     if (subject.place.cpu >= 0 || subject.place.socket >= 0 || subject.cgroup)
@@ -60,7 +62,7 @@ static void add_subject(struct instances *instances, int serial, struct subject 
 
 static void add(struct instances *instances, int serial, struct event *event, struct place place)
 {
-    add_subject(instances, serial, (struct subject){event, place, NULL});
+    add_subject(instances, serial, (struct subject){.event = event, .place = place});
 }
 
 static void free_names(pmdaIndom *indom)
@@ -125,8 +127,8 @@ static void list_events(struct instances *instances, const struct counting *coun
 
     for (size_t i = 0; i < COUNT_OF(serials); i++)
         empty(instances, serials[i]);
-    for (size_t i = 0; i < counting->wanted.count; i++) {
-        struct event *event = counting->wanted.events[i].event;
+    for (size_t i = 0; i < counting->wanted.counted.count; i++) {
+        struct event *event = counting->wanted.counted.items[i].event;
 
         add(instances, INDOM_EVENT, event, WHOLE_MACHINE);
         if (event->kind == EVENT_NATIVE)
@@ -139,7 +141,7 @@ static void add_cgroups(struct instances *instances, int serial, struct event *e
 {
     for (const struct cgroup *cgroup = TAILQ_FIRST(&table->cgroups); cgroup;
          cgroup = TAILQ_NEXT(cgroup, link))
-        add_subject(instances, serial, (struct subject){event, WHOLE_MACHINE, cgroup});
+        add_subject(instances, serial, (struct subject){event, WHOLE_MACHINE, cgroup, NULL});
 }
 
 static void list_cgroups(struct instances *instances, const struct percgroup *percgroup, int serial)
@@ -152,13 +154,29 @@ static void list_cgroups(struct instances *instances, const struct percgroup *pe
     empty(instances, serial);
     if (serial == INDOM_CGROUP)
         add_cgroups(instances, serial, NULL, table);
-    for (size_t i = 0; percgroup->watch.on && serial == INDOM_NATIVE_CGROUP && i < wanted->count;
-         i++) {
-        struct event *event = wanted->events[i].event;
+    for (size_t i = 0;
+         percgroup->watch.on && serial == INDOM_NATIVE_CGROUP && i < wanted->counted.count; i++) {
+        struct event *event = wanted->counted.items[i].event;
 
         if (event->kind == EVENT_NATIVE && percgroup_applies_to(percgroup, event))
             add_cgroups(instances, serial, event, table);
     }
+    ids_assign(indom, &before, &instances->rehashes);
+    free_names(&before);
+}
+
+static void list_metrics(struct instances *instances, const struct wanted *wanted)
+{
+    pmdaIndom *indom = &instances->indoms[INDOM_METRIC], before = *indom;
+    struct published *metrics = &instances->metrics;
+
+    *indom = (pmdaIndom){.it_indom = before.it_indom};
+    empty(instances, INDOM_METRIC);
+    published_free(metrics);
+    *metrics = published_of(wanted);
+    for (size_t i = 0; i < metrics->count; i++)
+        add_subject(instances, INDOM_METRIC,
+                    (struct subject){.place = WHOLE_MACHINE, .metric = &metrics->list[i]});
     ids_assign(indom, &before, &instances->rehashes);
     free_names(&before);
 }
@@ -177,8 +195,10 @@ void instances_refresh(struct instances *instances, struct counting *counting)
 
     if (machine_changed)
         list_machine(instances, counting->machine);
-    if (events_changed)
+    if (events_changed) {
         list_events(instances, counting);
+        list_metrics(instances, &counting->wanted);
+    }
     instances->is_outdated[INDOM_NATIVE_CGROUP] |= events_changed;
     instances->machine_revision = counting->machine->revision;
     instances->counting_revision = counting->revision;
@@ -215,4 +235,5 @@ void instances_close(struct instances *instances)
 {
     for (int serial = 0; serial < INDOM_COUNT; serial++)
         empty(instances, serial);
+    published_free(&instances->metrics);
 }

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// The instance domains of CPUs, sockets, cgroups and events, and the way back from an instance.
+// The instance domains of CPUs, sockets, cgroups, events and metrics, and the way back from an
+// instance.
 #pragma once
 
 #include "counting/reading.h"
 #include "pcp/pcp.h"
 #include "percgroup/percgroup.h"
+#include "selection/published.h"
 
 // Their serial numbers.
 enum {
@@ -16,6 +18,7 @@ enum {
     INDOM_NATIVE_SOCKET,
     INDOM_CGROUP,
     INDOM_NATIVE_CGROUP,
+    INDOM_METRIC,
     INDOM_COUNT
 };
 
@@ -23,7 +26,8 @@ enum {
 struct subject {
     struct event *event; // NULL for a CPU, a socket or a cgroup
     struct place place;
-    const struct cgroup *cgroup; // or NULL
+    const struct cgroup *cgroup;           // or NULL
+    const struct published_metric *metric; // or NULL
 };
 
 struct instances {
@@ -32,7 +36,8 @@ struct instances {
     unsigned machine_revision, counting_revision; // that they show
     unsigned cgroup_revision;                     // the cgroup table's, as last seen
     bool is_outdated[INDOM_COUNT];                // only ever the two with cgroups
-    unsigned rehashes;                            // the most that an id of a cgroup has needed
+    unsigned rehashes;                            // the most that an id from a name has needed
+    struct published metrics;
     int last_found;
 };
 

@@ -96,6 +96,8 @@ static const struct metric metrics[] = {
      READS_NOTHING, value_zero, change_reload},
     {"control.describe", CLUSTER_CONTROL, 13, STRING(INSTANT), SINGLE,
      READS_NOTHING, value_nothing, change_describe},
+    {"control.watch", CLUSTER_CONTROL, CONTROL_WATCH, STRING(INSTANT), SINGLE,
+     READS_NOTHING, value_nothing, NULL},
 
     {"available.num_counters", CLUSTER_AVAILABLE, 0, NUMBER(DISCRETE), UNIT_COUNT, SINGLE,
      READS_NOTHING, value_counters, NULL},
@@ -131,6 +133,21 @@ static const struct metric metrics[] = {
      READS_NOTHING, value_scale, NULL},
     {"event.unit", CLUSTER_EVENT, 6, STRING(DISCRETE), INDOM_EVENT,
      READS_NOTHING, value_unit, NULL},
+    {"event.group", CLUSTER_EVENT, 7, NUMBER(DISCRETE), UNIT_NONE, INDOM_EVENT,
+     READS_NOTHING, value_bundle, NULL},
+
+    {"metric.formula", CLUSTER_METRIC, 0, STRING(DISCRETE), INDOM_METRIC,
+     READS_NOTHING, value_formula, NULL},
+    {"metric.unit", CLUSTER_METRIC, 1, STRING(DISCRETE), INDOM_METRIC,
+     READS_NOTHING, value_metric_unit, NULL},
+    {"metric.threshold", CLUSTER_METRIC, 2, STRING(DISCRETE), INDOM_METRIC,
+     READS_NOTHING, value_threshold, NULL},
+    {"metric.granularity", CLUSTER_METRIC, 3, STRING(DISCRETE), INDOM_METRIC,
+     READS_NOTHING, value_granularity, NULL},
+    {"metric.description", CLUSTER_METRIC, 4, STRING(DISCRETE), INDOM_METRIC,
+     READS_NOTHING, value_description, NULL},
+    {"metric.checksum", CLUSTER_METRIC, 5, NUMBER(INSTANT), UNIT_NONE, INDOM_METRIC,
+     READS_NOTHING, value_checksum, NULL},
 };
 // clang-format on
 

@@ -20,7 +20,11 @@ enum {
     CLUSTER_CGROUP,
     CLUSTER_AGENT,
     CLUSTER_RUN,
+    CLUSTER_METRIC,
 };
+
+// The one control that is no part of a change, and that any local user may store to.
+enum { CONTROL_WATCH = 14 };
 
 // A number arrives in decimal.
 typedef int metric_setter(struct change *change, const char *value, struct text *why);

@@ -3,6 +3,7 @@
 
 #include "pcp/agent.h"
 #include "pcp/metrics.h"
+#include "pcp/watching.h"
 
 // The value as text. Nothing that a client sends is taken on trust, not even a terminator.
 static int decode(const pmValueSet *set, int type, struct text *value, struct text *why)
@@ -34,7 +35,8 @@ static int draft(struct change *change, const pmValueSet *set, struct text *why)
     if (!metric || !metric->set)
         return text_fail(why, metric ? PM_ERR_PERMISSION : PM_ERR_PMID,
                          "%s cannot be stored to; the controls that can are enable, disable, "
-                         "reset, multiplex, domain, guests, cgroups, describe, pause and reload",
+                         "reset, multiplex, domain, guests, cgroups, describe, pause and reload, "
+                         "and watch by itself",
                          pmIDStr(set->pmid));
     int error = decode(set, metric->type, &value, why);
     if (!error)
@@ -67,10 +69,34 @@ static int store_all(const pmdaResult *request)
     return service_commit(agent.service, &change, why) ? PM_ERR_BADSTORE : 0;
 }
 
+// papi.control.error is about root's stores alone.
+static int store_watch(const pmValueSet *set, int context, bool is_root)
+{
+    struct text path = {0}, ignored = {0}, *why = is_root ? &agent.store_error : &ignored;
+
+    text_cut(why, 0);
+    int error = decode(set, PM_TYPE_STRING, &path, why)
+                    ? PM_ERR_BADSTORE
+                    : watching_store(context, text_string(&path), why);
+    text_free(&path);
+    text_free(&ignored);
+    return error;
+}
+
+static int store_for(const pmdaResult *request, int context)
+{
+    pmValueSet *const *sets = request->vset;
+    bool is_root = clients_is_root(&agent.clients, context);
+
+    if (request->numpmid == 1 && pmID_cluster(sets[0]->pmid) == CLUSTER_CONTROL &&
+        pmID_item(sets[0]->pmid) == CONTROL_WATCH)
+        return store_watch(sets[0], context, is_root);
+    return is_root ? store_all(request) : PM_ERR_PERMISSION;
+}
+
 int store_controls(pmdaResult *request, pmdaExt *pmda)
 {
-    int error =
-        clients_is_root(&agent.clients, pmda->e_context) ? store_all(request) : PM_ERR_PERMISSION;
+    int error = store_for(request, pmda->e_context);
 
     // libpcp_pmda never frees a request's values, so any client could make the agent grow.
     // Emptying the request keeps this safe with a library that does.

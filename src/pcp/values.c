@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "pcp/values.h"
 
+#include "base/word.h"
 #include "counting/totals.h"
 #include "pcp/agent.h"
 #include "percgroup/totals.h"
 #include "percgroup/values.h"
 #include "presets/libpapi.h"
+#include "selection/readback.h"
 #include "service/status.h"
 
 // For the getters of metrics that have no instances.
@@ -93,7 +95,7 @@ bool value_patterns(NO_SUBJECT, struct value *value)
 
 bool value_selection(NO_SUBJECT, struct value *value)
 {
-    wanted_format(&counting()->wanted, &agent.service->machine.allowed, value->string);
+    readback_selection(&counting()->wanted, &agent.service->machine.allowed, value->string);
     return true;
 }
 
@@ -238,4 +240,47 @@ bool value_scale(struct subject subject, struct value *value)
 bool value_unit(struct subject subject, struct value *value)
 {
     return give_string(value, subject.event->native.unit);
+}
+
+// An event that is in different bundles on different CPUs gives the first.
+bool value_bundle(struct subject subject, struct value *value)
+{
+    const struct bundles *bundles = &counting()->wanted.bundles;
+
+    for (size_t i = 0; i < bundles->count; i++)
+        if (bundle_find(&bundles->list[i], subject.event) == subject.event)
+            return give_number(value, i + 1);
+    return false;
+}
+
+bool value_formula(struct subject subject, struct value *value)
+{
+    return give_string(value, subject.metric->formula);
+}
+
+bool value_metric_unit(struct subject subject, struct value *value)
+{
+    return give_string(value, subject.metric->unit);
+}
+
+bool value_threshold(struct subject subject, struct value *value)
+{
+    return give_string(value, subject.metric->threshold);
+}
+
+bool value_granularity(struct subject subject, struct value *value)
+{
+    return give_string(value, granularity_name(subject.metric->granularity));
+}
+
+bool value_description(struct subject subject, struct value *value)
+{
+    return give_string(value, subject.metric->description);
+}
+
+bool value_checksum(struct subject subject, struct value *value)
+{
+    const char *formula = subject.metric->formula;
+
+    return give_number(value, word_hash(formula, strlen(formula)) & INT32_MAX);
 }

@@ -25,4 +25,6 @@ metric_getter value_counters, value_version, value_presets, value_diagnosis, val
     value_crossed;
 metric_getter value_started, value_resets, value_paused;
 metric_getter value_cpus, value_time_enabled, value_time_running, value_definition, value_engine,
-    value_scale, value_unit;
+    value_scale, value_unit, value_bundle;
+metric_getter value_formula, value_metric_unit, value_threshold, value_granularity,
+    value_description, value_checksum;

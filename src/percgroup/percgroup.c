@@ -105,8 +105,8 @@ static void note_silent_events(struct percgroup *percgroup)
 {
     const struct counting *counting = percgroup->counting;
 
-    for (size_t i = 0; i < counting->wanted.count; i++) {
-        struct event *event = counting->wanted.events[i].event;
+    for (size_t i = 0; i < counting->wanted.counted.count; i++) {
+        struct event *event = counting->wanted.counted.items[i].event;
         struct counted_event *counted = counted_events_find(&percgroup->events, event->name);
 
         if (counted)
@@ -205,6 +205,7 @@ void percgroup_close(struct percgroup *percgroup)
     checkpoint_close(&percgroup->checkpoint);
     watch_close(&percgroup->watch);
     free(percgroup->attachments);
+    text_free(&percgroup->clients_patterns);
 }
 
 static void follow_patterns(struct percgroup *percgroup, uint64_t deadline)
@@ -213,13 +214,18 @@ static void follow_patterns(struct percgroup *percgroup, uint64_t deadline)
     struct watch *watch = &percgroup->watch;
     bool was_on = watch->on;
 
-    if (!wanted->cgroups) {
+    if (!wanted->cgroups && !percgroup->clients_patterns.length) {
         stop_watching(percgroup);
         if (was_on)
             checkpoint_remove(&percgroup->checkpoint);
         return;
     }
-    watch_set_patterns(watch, wanted->cgroups, wanted->settings.cgroup_linger);
+    struct text list = {0};
+    text_add(&list, "%s", wanted->cgroups ? wanted->cgroups : "");
+    if (percgroup->clients_patterns.length)
+        text_add(&list, "%s%s", list.length ? " " : "", percgroup->clients_patterns.bytes);
+    watch_set_patterns(watch, text_string(&list), wanted->settings.cgroup_linger);
+    text_free(&list);
     if (watch->on && !was_on)
         checkpoint_load(&percgroup->checkpoint, watch, &percgroup->events);
     watch_work(watch, earlier(deadline, clock_now() + FIRST_SCAN_TIME));
@@ -249,25 +255,35 @@ static void follow_slots(struct percgroup *percgroup)
 
 static bool is_behind(const struct percgroup *percgroup)
 {
-    return percgroup->revision != percgroup->counting->revision || percgroup->slots_changed;
+    return percgroup->revision != percgroup->counting->revision || percgroup->slots_changed ||
+           percgroup->patterns_changed;
 }
 
 void percgroup_follow(struct percgroup *percgroup, uint64_t deadline)
 {
-    if (percgroup->revision != percgroup->counting->revision)
+    if (percgroup->revision != percgroup->counting->revision || percgroup->patterns_changed)
         follow_patterns(percgroup, deadline);
     if (percgroup->watch.on && is_behind(percgroup))
         follow_slots(percgroup);
     percgroup->revision = percgroup->counting->revision;
-    percgroup->slots_changed = false;
+    percgroup->slots_changed = percgroup->patterns_changed = false;
 }
 
-void percgroup_reset(struct percgroup *percgroup, const struct wanted *resets)
+void percgroup_set_clients_patterns(struct percgroup *percgroup, const char *patterns)
+{
+    if (strcmp(patterns, text_string(&percgroup->clients_patterns)) == 0)
+        return;
+    text_cut(&percgroup->clients_patterns, 0);
+    text_add(&percgroup->clients_patterns, "%s", patterns);
+    percgroup->patterns_changed = true;
+}
+
+void percgroup_reset(struct percgroup *percgroup, const struct event_set *resets)
 {
     bool has_read = false;
 
     for (size_t i = 0; i < resets->count; i++) {
-        const struct selected_event *reset = &resets->events[i];
+        const struct selected_event *reset = &resets->items[i];
         struct counted_event *event = counted_events_find(&percgroup->events, reset->event->name);
 
         if (!event || !cpuset_equal(&reset->cpus, &percgroup->counting->machine->possible))

@@ -16,6 +16,8 @@ struct percgroup {
     struct attachment *attachments; // by CPU
     struct checkpoint checkpoint;
 
+    struct text clients_patterns; // watched beside the wanted ones, and never saved
+    bool patterns_changed;
     unsigned revision;  // of what is wanted, as far as it has been followed
     bool slots_changed; // whether one has been opened or closed since then
     uint64_t read_at;   // by clock_now: when the CPUs were last read for the cgroups
@@ -30,8 +32,10 @@ void percgroup_close(struct percgroup *percgroup);
 
 // Call after a change. Follows the wanted patterns, and frees the columns of closed groups.
 void percgroup_follow(struct percgroup *percgroup, uint64_t deadline);
+// Takes a clean list, which may be empty. percgroup_follow applies it.
+void percgroup_set_clients_patterns(struct percgroup *percgroup, const char *patterns);
 // Zeroes the cgroups' totals of those events that are named for every CPU.
-void percgroup_reset(struct percgroup *percgroup, const struct wanted *resets);
+void percgroup_reset(struct percgroup *percgroup, const struct event_set *resets);
 // Takes the description.
 void percgroup_describe(struct percgroup *percgroup, struct description *description);
 

@@ -85,9 +85,9 @@ static void explain_uncovered(const struct percgroup *percgroup, int cpu, struct
     const struct wanted *wanted = &percgroup->counting->wanted;
     int error = percgroup->attachments[cpu].error;
 
-    for (size_t i = 0; i < wanted->count; i++)
-        if (is_partly_uncharged(percgroup, wanted->events[i].event))
-            text_add(out, "%s ", wanted->events[i].event->name);
+    for (size_t i = 0; i < wanted->counted.count; i++)
+        if (is_partly_uncharged(percgroup, wanted->counted.items[i].event))
+            text_add(out, "%s ", wanted->counted.items[i].event->name);
     if (error && error != -E2BIG)
         text_add(out, "cannot be counted per cgroup: BPF cannot read the counters of cpu%d: %s",
                  cpu, strerror(-error));

@@ -44,6 +44,7 @@ void catalog_close(struct catalog *catalog)
     catalog_disown(catalog, 0, 0);
     free(catalog->events);
     free(catalog->ids);
+    library_free(&catalog->library);
 }
 
 void catalog_take_ids(struct catalog *catalog, struct state *state)
@@ -72,13 +73,53 @@ static void recall_id(const struct catalog *catalog, struct event *event)
 struct event *catalog_native(struct catalog *catalog, struct native native)
 {
     for (size_t i = FIXED_EVENTS; i < catalog->count; i++)
-        if (native_equal(&catalog->events[i]->native, &native)) {
+        if (!catalog->events[i]->original && native_equal(&catalog->events[i]->native, &native)) {
             native_free(&native);
             return catalog->events[i];
         }
     struct event event = {.name = native.name, .kind = EVENT_NATIVE, .native = native};
     recall_id(catalog, &event);
     return append(catalog, event);
+}
+
+static struct event *find_named(const struct catalog *catalog, const char *name)
+{
+    for (size_t i = FIXED_EVENTS; i < catalog->count; i++)
+        if (strcmp(catalog->events[i]->name, name) == 0)
+            return catalog->events[i];
+    return NULL;
+}
+
+struct event *catalog_copy(struct catalog *catalog, struct event *original, unsigned number)
+{
+    struct event copy = {.kind = EVENT_NATIVE, .native = original->native, .original = original};
+    struct text name = {0};
+
+    text_add(&name, "%s" COPY_MARK "%u", original->name, number);
+    struct event *known = find_named(catalog, text_string(&name));
+    if (known) {
+        text_free(&name);
+        return known;
+    }
+    copy.name = copy.native.name = text_take(&name);
+    copy.native.papi_name = NULL;
+    recall_id(catalog, &copy);
+    return append(catalog, copy);
+}
+
+struct event *catalog_find_fixed(const struct catalog *catalog, const char *name)
+{
+    for (size_t i = 0; i < FIXED_EVENTS; i++)
+        if (strcasecmp(catalog->events[i]->name, preset_unprefixed(name)) == 0)
+            return catalog->events[i];
+    return NULL;
+}
+
+struct event *catalog_find_native(const struct catalog *catalog, const char *name)
+{
+    struct event *event = find_named(catalog, name);
+
+    return event && !event->original ? event : NULL;
 }
 
 bool catalog_has_room(const struct catalog *catalog, size_t natives)

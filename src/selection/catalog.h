@@ -3,9 +3,13 @@
 #pragma once
 
 #include "config/state.h"
+#include "metrics/library.h"
 #include "presets/definition.h"
 #include "presets/portable.h"
 #include "presets/presets.h"
+
+// Stands between the name of an event and the number of its copy.
+#define COPY_MARK "~"
 
 enum event_kind { EVENT_PRESET, EVENT_PORTABLE, EVENT_NATIVE };
 
@@ -31,6 +35,9 @@ struct event {
     enum event_kind kind;
     unsigned id;          // a preset's or portable event's number, or a native's id
     struct native native; // of an EVENT_NATIVE
+    // An event that is in several bundles has a copy for each but the first. A copy is an
+    // EVENT_NATIVE, whatever its original is. NULL unless this is one.
+    struct event *original;
     bool numbered; // whether `id` is set; a native's is once it has been selected, even before a
                    // restart
     bool kept;     // whether it has been selected, and so may have totals
@@ -46,6 +53,7 @@ struct catalog {
     size_t count;
     struct native_id *ids; // of every native ever selected, also before a restart
     size_t id_count;
+    struct library library; // the metrics that can be compiled without perf
 };
 
 void catalog_open(struct catalog *catalog);
@@ -55,6 +63,12 @@ void catalog_take_ids(struct catalog *catalog, struct state *state);
 struct event *catalog_portable(const struct catalog *catalog, const struct portable *portable);
 // The one event with the native's encoding, added if new. Takes the native.
 struct event *catalog_native(struct catalog *catalog, struct native native);
+// The copy of that number, from 2 on, added if new.
+struct event *catalog_copy(struct catalog *catalog, struct event *original, unsigned number);
+// A preset or portable event, by any of its names; NULL if there is none.
+struct event *catalog_find_fixed(const struct catalog *catalog, const char *name);
+// A native that is there already, by its instance name; NULL if there is none.
+struct event *catalog_find_native(const struct catalog *catalog, const char *name);
 // Whether ids are left for that many natives that have none.
 bool catalog_has_room(const struct catalog *catalog, size_t natives);
 // Keeps the event, and gives a native its id.

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/alloc.h"
+#include "metrics/topdown2.h"
 
 // No event is in two sets, so disabling one set never takes an event from another.
 const struct named_set named_sets[] = {
@@ -18,6 +19,7 @@ const struct named_set named_sets[] = {
     {"topdown", "where the pipeline's slots go",
      "topdown.slots topdown.retiring topdown.bad_speculation topdown.frontend_bound "
      "topdown.backend_bound"},
+    {TOPDOWN2, "the two halves of each share of those slots", METRIC_PREFIX TOPDOWN2},
     {"clock", "the frequency, and the share of time that is busy",
      "clock.actual clock.nominal clock.tsc"},
     {"bandwidth", "bytes to and from memory", "memory.read_bytes memory.write_bytes"},

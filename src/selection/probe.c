@@ -72,6 +72,8 @@ bool probe_papi(struct probe *probe, enum domain domain, struct text *why)
 static struct definition *define(const struct event *event, const struct machine *machine,
                                  const struct pmu *pmu)
 {
+    if (event->original)
+        event = event->original;
     if (event->kind == EVENT_NATIVE)
         return definition_of_native(&event->native, machine, pmu);
     if (event->kind == EVENT_PORTABLE)
@@ -207,10 +209,7 @@ static void explain(struct probe *probe, const struct event *event, struct suppo
 
 static bool serves(const struct pmu *pmu, const struct cpuset *cpus)
 {
-    struct cpuset both = *cpus;
-
-    cpuset_intersect(&both, &pmu->cpus);
-    return pmu->kind == PMU_UNCORE || !cpuset_empty(&both);
+    return pmu->kind == PMU_UNCORE || cpuset_overlaps(cpus, &pmu->cpus);
 }
 
 // NULL on a hybrid processor that has not said what kind any of the CPUs is.

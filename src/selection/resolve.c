@@ -7,12 +7,13 @@
 
 #include "base/alloc.h"
 #include "base/word.h"
+#include "metrics/topdown2.h"
 #include "names/lookup.h"
 #include "names/modifiers.h"
 #include "names/sysfs.h"
+#include "selection/metric_names.h"
 #include "selection/named_sets.h"
 #include "selection/suggest.h"
-#include "selection/wanted.h"
 
 // One item, while its names are looked up.
 struct resolver {
@@ -59,6 +60,31 @@ static const struct portable *portable_named(const char *name)
     return NULL;
 }
 
+// A processor that has none is refused only when they are to be counted, as for any group.
+static void add_own_metrics(struct resolver *resolver)
+{
+    const struct library *library = &resolver->catalog->library;
+
+    resolver->resolved->of_metrics = true;
+    for (size_t i = 0; i < library->count; i++)
+        if (library->sources[i]->origin == FROM_OWN_ROWS)
+            text_add(&resolver->resolved->metric_names, "%s ",
+                     library->sources[i]->parts[METRIC_NAME]);
+}
+
+static int add_metrics(struct resolver *resolver, const char *name)
+{
+    struct resolved *resolved = resolver->resolved;
+    int error = *name ? metric_names_list(resolver->catalog, resolver->probe, name,
+                                          &resolved->metric_names, resolver->why)
+                      : text_fail(resolver->why, -EINVAL, "a metric's name must follow the colon");
+    const char *after = word_after(text_string(&resolved->metric_names), name);
+
+    resolved->of_metrics = true;
+    resolved->some_enough = !after || strcmp(after, " ") != 0;
+    return error;
+}
+
 static int add_named_set(struct resolver *resolver, const struct named_set *named_set)
 {
     struct span span;
@@ -70,6 +96,8 @@ static int add_named_set(struct resolver *resolver, const struct named_set *name
 
         if (portable)
             add(resolver, catalog_portable(resolver->catalog, portable));
+        else if (word_after(member, METRIC_PREFIX))
+            add_own_metrics(resolver);
         else
             error = add_event(resolver, member);
         free(member);
@@ -100,6 +128,8 @@ static int add_name(struct resolver *resolver, const char *name)
     const struct named_set *named_set = set_name ? named_set_find(set_name) : set_of_metric(name);
     struct resolved *resolved = resolver->resolved;
 
+    if (word_after(name, METRIC_PREFIX))
+        return add_metrics(resolver, word_after(name, METRIC_PREFIX));
     resolved->everything = is_everything(name);
     resolved->some_enough = resolved->everything || named_set;
     for (int preset = 0; resolved->everything && preset < PRESET_COUNT; preset++)
@@ -124,7 +154,7 @@ static int add_member(struct resolver *resolver, struct span span, const char *l
     if (item.has_cpus)
         return text_fail(resolver->why, -EINVAL, "put the @ after the braces");
     if (is_everything(item.name) || word_after(item.name, NAMED_SET_PREFIX) ||
-        set_of_metric(item.name))
+        word_after(item.name, METRIC_PREFIX) || set_of_metric(item.name))
         return text_fail(resolver->why, -EINVAL, "braces hold single events; put it outside them");
     text_add(&name, "%s", item.name);
     if (*letters)
@@ -216,6 +246,8 @@ static int check_bundle(const struct machine *machine, const struct resolved *re
                              "count as one group; put one outside the braces",
                              first->name, event->name);
     }
+    if (resolved->count > BUNDLE_MAX)
+        return text_fail(why, -E2BIG, "braces hold at most %d events", BUNDLE_MAX);
     return 0;
 }
 
@@ -282,13 +314,72 @@ static int keep_countable(struct probe *probe, struct resolved *resolved, size_t
     return blame(probe, resolved, culprit, why);
 }
 
-int resolve_countable(struct probe *probe, struct resolved *resolved, struct text *why)
+// Whether the error is the metric's own, and will not pass.
+static bool rules_out_metric(int error)
+{
+    return error == -EOPNOTSUPP || error == -ENOENT || error == -ENODEV || error == -EINVAL ||
+           error == -ERANGE || error == -EIO || error == -E2BIG;
+}
+
+// The largest bundles come first, so that smaller metrics can use them.
+static void keep_metric(struct resolved *resolved, struct compiled_metric *compiled)
+{
+    size_t i = resolved->metric_count++;
+
+    resolved->metrics =
+        alloc_resize(resolved->metrics, resolved->metric_count, sizeof(struct compiled_metric *));
+    for (; i && resolved->metrics[i - 1]->bundle.count < compiled->bundle.count; i--)
+        resolved->metrics[i] = resolved->metrics[i - 1];
+    resolved->metrics[i] = compiled;
+}
+
+// If none can be counted, the message is about the first.
+static int compile_each(struct catalog *catalog, struct probe *probe, struct resolved *resolved,
+                        struct text *why)
+{
+    char *names = alloc_string(text_string(&resolved->metric_names)), *rest = names;
+    struct text cause = {0}, first_cause = {0};
+    int error = 0;
+
+    for (const char *name; !error && *(name = strsep(&rest, " "));) {
+        struct compiled_metric *compiled;
+
+        text_cut(&cause, 0);
+        text_add(&cause, "%s%s", resolved->some_enough ? name : "",
+                 resolved->some_enough ? ": " : "");
+        error = compile_metric(catalog, probe, name, &resolved->cpus, &compiled, &cause);
+        if (!error)
+            keep_metric(resolved, compiled);
+        else if (!rules_out_metric(error))
+            text_add(why, "%s", text_string(&cause));
+        else if (!first_cause.length)
+            text_add(&first_cause, "%s", text_string(&cause));
+        error = rules_out_metric(error) ? 0 : error;
+    }
+    if (!error && !resolved->metric_count)
+        error = text_fail(why, -EOPNOTSUPP, "%s%s",
+                          resolved->some_enough ? "none of its metrics can be counted; " : "",
+                          text_string(&first_cause));
+    text_free(&cause);
+    text_free(&first_cause);
+    free(names);
+    return error;
+}
+
+int resolve_countable(struct catalog *catalog, struct probe *probe, struct resolved *resolved,
+                      struct text *why)
 {
     size_t kept = 0;
     int error = 0;
 
     if (cpuset_empty(&resolved->cpus))
         return text_fail(why, -ERANGE, "papi.conf's cpus names no CPU of this machine");
+    if (resolved->of_metrics && !resolved->metric_names.length) {
+        topdown2_explain(probe->machine, why);
+        return -EOPNOTSUPP;
+    }
+    if (resolved->of_metrics)
+        return compile_each(catalog, probe, resolved, why);
     for (size_t start = 0, end = 0; !error && start < resolved->count; start = end) {
         while (end < resolved->count && resolved->members[end] == resolved->members[start])
             end++;
@@ -302,4 +393,8 @@ void resolve_free(struct resolved *resolved)
 {
     free(resolved->events);
     free(resolved->members);
+    text_free(&resolved->metric_names);
+    for (size_t i = 0; i < resolved->metric_count; i++)
+        compiled_release(resolved->metrics[i]);
+    free(resolved->metrics);
 }

@@ -2,7 +2,7 @@
 // From one item of a selection to the events and the CPUs that it names.
 #pragma once
 
-#include "selection/probe.h"
+#include "selection/compile.h"
 #include "selection/syntax.h"
 
 struct resolved {
@@ -14,6 +14,12 @@ struct resolved {
     bool some_enough; // it names a group, whose uncountable members are passed over
     bool bundle;      // it has braces: its events are counted together, or not at all
     bool every_cpu;   // it has no @
+
+    // An item of metrics has no `events`.
+    bool of_metrics;
+    struct text metric_names;         // each with a space after it
+    struct compiled_metric **metrics; // those that can be counted, once that has been tried
+    size_t metric_count;
 };
 
 // Natives that are new go into the catalog, until it is pruned.
@@ -21,5 +27,7 @@ int resolve_item(struct catalog *catalog, const struct probe *probe, struct span
                  struct resolved *resolved, struct text *why);
 // Keeps the events that can be counted on one of the CPUs. Fails if that leaves none, or none
 // for a name in braces: with -EOPNOTSUPP if that is final. Also fails if a trial was inconclusive.
-int resolve_countable(struct probe *probe, struct resolved *resolved, struct text *why);
+// Of metrics it compiles those that can be counted, and fails likewise.
+int resolve_countable(struct catalog *catalog, struct probe *probe, struct resolved *resolved,
+                      struct text *why);
 void resolve_free(struct resolved *resolved);

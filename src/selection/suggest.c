@@ -15,15 +15,10 @@
 #include "names/modifiers.h"
 #include "names/perf_list.h"
 #include "names/sysfs.h"
+#include "names/tracepoint.h"
 #include "presets/portable.h"
 #include "presets/presets.h"
 #include "selection/named_sets.h"
-
-// The commonest whose events are not named after them, as sched:sched_switch is.
-static const char *const subsystems[] = {
-    "syscalls", "raw_syscalls", "irq",   "irq_vectors", "kmem",   "net",       "skb",
-    "sock",     "power",        "timer", "exceptions",  "vmscan", "filemap",   "sched",
-    "block",    "tlb",          "lock",  "probe",       "signal", "writeback", "kvm"};
 
 // Names that other tools take, by how they start.
 static const struct {
@@ -36,8 +31,8 @@ static const struct {
     {"rapl:thermal_spec", "that is a limit and no counter; read it from powercap in sysfs"},
     {"rapl:minimum_power", "that is a limit and no counter; read it from powercap in sysfs"},
     {"rapl:maximum_", "that is a limit and no counter; read it from powercap in sysfs"},
-    {"tma_", "that is one of perf's metrics and no event; see group:topdown"},
-    {"topdownl", "that is a group of perf's metrics and no event; see group:topdown"},
+    {"tma_", "that is one of perf's metrics and no event; write metric: before it"},
+    {"topdownl", "that is a group of perf's metrics and no event; write metric: before it"},
     {"duration_time", "perf measures that itself; see papi.event.time_enabled"},
     {"user_time", "perf measures that itself; see PCP's kernel.all.cpu.user"},
     {"system_time", "perf measures that itself; see PCP's kernel.all.cpu.sys"},
@@ -85,14 +80,6 @@ static void suggest_event(const struct machine *machine, const char *first_part,
                     why);
 }
 
-static bool is_tracepoint(const char *word, const char *rest)
-{
-    const char *after = *rest == ':' ? word_after(rest + 1, word) : NULL;
-
-    return *rest == ':' &&
-           ((after && *after == '_') || word_choose(word, subsystems, COUNT_OF(subsystems)) >= 0);
-}
-
 // The first attribute that is no modifier of a kernel event.
 static void blame_modifier(const char *attributes, struct text *why)
 {
@@ -112,8 +99,6 @@ static bool advise(const struct machine *machine, const char *word, const char *
         blame_modifier(rest + 1, why);
     else if (!*rest && named_set_find(word))
         text_add(why, "unknown event (the nearest is " NAMED_SET_PREFIX "%s)", word);
-    else if (is_tracepoint(word, rest))
-        text_add(why, MESSAGE_NO_TRACEPOINTS);
     else if (*rest && sysfs_first_of(machine, word))
         text_add(why, "unknown event; write a PMU's event as %s/%s/", word, rest + 1);
     else if (strchr(word, '='))
@@ -155,7 +140,8 @@ int suggest_unknown_event(const struct machine *machine, const char *name, struc
         return -ENOENT;
 
     char *word = alloc_span(event, strcspn(event, ":."));
-    if (!advise(machine, word, event + strlen(word), why) && !blame_suffix(name, why)) {
+    if (!advise(machine, word, event + strlen(word), why) && !blame_suffix(name, why) &&
+        !tracepoint_explain_unknown(name, why)) {
         text_add(why, "unknown event");
         suggest_event(machine, word, event, why);
         text_add(why, "; see pmdapapi --list");

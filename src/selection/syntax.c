@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/word.h"
-#include "names/native.h"
+#include "selection/catalog.h"
 
 #define BLANKS " \t\n\r\f\v"
 #define SEPARATORS ",;" BLANKS
@@ -162,6 +162,15 @@ static void copy_plain(char *name, struct span span)
     *end = '\0';
 }
 
+// The instance name of a copy, such as TOT_CYC~2, selects its original.
+static void drop_copy_number(char *name)
+{
+    char *mark = strrchr(name, *COPY_MARK);
+
+    if (mark && mark > name && mark[1] && !mark[1 + strspn(mark + 1, DIGITS)])
+        *mark = '\0';
+}
+
 int selection_parse_item(struct item *item, struct span span, struct text *why)
 {
     int error = take_braces(item, &span, why);
@@ -177,6 +186,7 @@ int selection_parse_item(struct item *item, struct span span, struct text *why)
     item->has_cpus = cpus != NULL;
     if (!item->name[0] && !item->members.start)
         return text_fail(why, -EINVAL, "no event stands before the @");
+    drop_copy_number(item->name);
     error = check_name(item->name, why);
     return error || !cpus ? error : cpuset_parse(&item->cpus, cpus, why);
 }

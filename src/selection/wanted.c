@@ -6,14 +6,19 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "selection/named_sets.h"
-#include "selection/syntax.h"
+#include "base/word.h"
 
 struct wanted wanted_copy(const struct wanted *wanted)
 {
     struct wanted copy = *wanted;
 
-    copy.events = alloc_copy(wanted->events, wanted->count, sizeof *copy.events);
+    copy.named = event_set_copy(&wanted->named);
+    copy.braces = bundles_copy(&wanted->braces);
+    copy.metrics = alloc_copy(wanted->metrics, wanted->metric_count, sizeof *copy.metrics);
+    for (size_t i = 0; i < wanted->metric_count; i++)
+        compiled_hold(copy.metrics[i].compiled);
+    copy.counted = event_set_copy(&wanted->counted);
+    copy.bundles = bundles_copy(&wanted->bundles);
     copy.skipped = alloc_copy(wanted->skipped, wanted->skipped_count, sizeof *copy.skipped);
     for (size_t i = 0; i < wanted->skipped_count; i++) {
         copy.skipped[i].item = alloc_string(wanted->skipped[i].item);
@@ -27,247 +32,136 @@ void wanted_free(struct wanted *wanted)
 {
     while (wanted->skipped_count)
         wanted_unskip(wanted, wanted->skipped_count - 1);
+    for (size_t i = 0; i < wanted->metric_count; i++)
+        compiled_release(wanted->metrics[i].compiled);
+    event_set_free(&wanted->named);
+    event_set_free(&wanted->counted);
+    bundles_free(&wanted->braces);
+    bundles_free(&wanted->bundles);
+    free(wanted->metrics);
     free(wanted->cgroups);
     free(wanted->skipped);
-    free(wanted->events);
     *wanted = (struct wanted){0};
 }
 
-static size_t position(const struct wanted *wanted, const struct event *event)
+static size_t position_of_metric(const struct wanted *wanted, const char *name)
 {
     size_t i = 0;
 
-    while (i < wanted->count && wanted->events[i].event != event)
+    while (i < wanted->metric_count && strcasecmp(wanted->metrics[i].compiled->name, name) != 0)
         i++;
     return i;
 }
 
-const struct selected_event *wanted_find(const struct wanted *wanted, const struct event *event)
+const struct selected_metric *wanted_find_metric(const struct wanted *wanted, const char *name)
 {
-    size_t i = position(wanted, event);
+    size_t i = position_of_metric(wanted, name);
 
-    return i < wanted->count ? &wanted->events[i] : NULL;
+    return i < wanted->metric_count ? &wanted->metrics[i] : NULL;
 }
 
-bool wanted_covers(const struct wanted *wanted, const struct event *event,
-                   const struct cpuset *cpus)
+bool wanted_add_metric(struct wanted *wanted, struct compiled_metric *compiled,
+                       const struct cpuset *cpus)
 {
-    const struct selected_event *selected = wanted_find(wanted, event);
-    struct cpuset missing = *cpus;
+    size_t i = position_of_metric(wanted, compiled->name);
 
-    if (selected)
-        cpuset_subtract(&missing, &selected->cpus);
-    return cpuset_empty(&missing);
-}
-
-bool wanted_add(struct wanted *wanted, struct event *event, const struct cpuset *cpus)
-{
-    size_t i = position(wanted, event);
-
-    assert(!cpuset_empty(cpus));
-    if (i == wanted->count) {
-        wanted->events = alloc_resize(wanted->events, ++wanted->count, sizeof *wanted->events);
-        wanted->events[i] = (struct selected_event){.event = event};
+    compiled_hold(compiled);
+    if (i == wanted->metric_count) {
+        wanted->metrics =
+            alloc_resize(wanted->metrics, ++wanted->metric_count, sizeof *wanted->metrics);
+        wanted->metrics[i] = (struct selected_metric){0};
     }
-    struct cpuset before = wanted->events[i].cpus;
-    cpuset_unite(&wanted->events[i].cpus, cpus);
-    return !cpuset_equal(&before, &wanted->events[i].cpus);
+    struct selected_metric *selected = &wanted->metrics[i];
+    bool is_new = !cpuset_includes(&selected->cpus, cpus);
+    compiled_release(selected->compiled);
+    selected->compiled = compiled;
+    cpuset_unite(&selected->cpus, cpus);
+    return is_new;
 }
 
-static bool has_partner(const struct wanted *wanted, const struct selected_event *selected)
+void wanted_remove_metric(struct wanted *wanted, size_t index, const struct cpuset *cpus)
 {
-    struct cpuset shared = {0};
+    struct selected_metric *selected = &wanted->metrics[index];
 
-    for (const struct selected_event *other = wanted->events;
-         other < wanted->events + wanted->count; other++)
-        if (other != selected && other->bundle == selected->bundle)
-            cpuset_unite(&shared, &other->cpus);
-    cpuset_intersect(&shared, &selected->cpus);
-    return !cpuset_empty(&shared);
-}
-
-static void release_loners(struct wanted *wanted, unsigned bundle)
-{
-    for (size_t i = 0; bundle && i < wanted->count; i++)
-        if (wanted->events[i].bundle == bundle && !has_partner(wanted, &wanted->events[i]))
-            wanted->events[i].bundle = 0;
-}
-
-void wanted_remove(struct wanted *wanted, const struct event *event, const struct cpuset *cpus)
-{
-    size_t i = position(wanted, event);
-
-    if (i == wanted->count)
-        return;
-    struct selected_event *selected = &wanted->events[i];
-    unsigned bundle = selected->bundle;
     cpuset_subtract(&selected->cpus, cpus);
-    if (cpuset_empty(&selected->cpus))
-        memmove(selected, selected + 1, (--wanted->count - i) * sizeof *selected);
-    release_loners(wanted, bundle);
+    if (!cpuset_empty(&selected->cpus))
+        return;
+    compiled_release(selected->compiled);
+    memmove(selected, selected + 1, (--wanted->metric_count - index) * sizeof *selected);
 }
 
-static unsigned unused_bundle(const struct wanted *wanted)
+void wanted_remove_event(struct wanted *wanted, const struct event *event,
+                         const struct cpuset *cpus)
 {
-    unsigned highest = 0;
-
-    for (size_t i = 0; i < wanted->count; i++)
-        if (wanted->events[i].bundle > highest)
-            highest = wanted->events[i].bundle;
-    return highest + 1;
+    event_set_remove(&wanted->named, event, cpus);
+    bundles_remove_event(&wanted->braces, event, cpus);
+    for (size_t i = wanted->metric_count; i--;)
+        if (compiled_needs(wanted->metrics[i].compiled, event))
+            wanted_remove_metric(wanted, i, cpus);
 }
 
-// Moves the selected event into the bundle, with all the others of the bundle that it was in.
-static void join(struct wanted *wanted, struct selected_event *selected, unsigned bundle)
+static bool is_taken(const struct bundles *bundles, const struct event *event,
+                     const struct cpuset *cpus)
 {
-    unsigned old = selected->bundle;
-
-    selected->bundle = bundle;
-    for (size_t i = 0; old && i < wanted->count; i++)
-        if (wanted->events[i].bundle == old)
-            wanted->events[i].bundle = bundle;
-}
-
-bool wanted_bundle(struct wanted *wanted, struct event *const *events, size_t count)
-{
-    bool grown = false;
-
-    for (size_t i = 1; i < count; i++) {
-        assert(wanted_find(wanted, events[0]) && wanted_find(wanted, events[i]));
-        struct selected_event *first = &wanted->events[position(wanted, events[0])];
-        struct selected_event *other = &wanted->events[position(wanted, events[i])];
-
-        if (other == first || (first->bundle && other->bundle == first->bundle))
-            continue;
-        if (!first->bundle)
-            first->bundle = unused_bundle(wanted);
-        join(wanted, other, first->bundle);
-        grown = true;
-    }
-    return grown;
-}
-
-size_t wanted_natives(const struct wanted *wanted)
-{
-    size_t natives = 0;
-
-    for (size_t i = 0; i < wanted->count; i++)
-        natives += wanted->events[i].event->kind == EVENT_NATIVE;
-    return natives;
-}
-
-static void format_item(const char *name, const struct cpuset *cpus,
-                        const struct cpuset *everywhere, struct text *out)
-{
-    selection_add(out, name, cpuset_equal(cpus, everywhere) ? NULL : cpus);
-}
-
-// Formats the members of the bundle that `cpu` has, and gives the CPUs that have just those.
-static struct cpuset format_members(const struct wanted *wanted, unsigned bundle, int cpu,
-                                    const struct cpuset *everywhere, struct text *out)
-{
-    struct text names = {0};
-    struct cpuset alike;
-    size_t members = 0;
-
-    memset(&alike, 0xff, sizeof alike);
-    for (const struct selected_event *selected = wanted->events;
-         selected < wanted->events + wanted->count; selected++) {
-        if (selected->bundle == bundle && cpuset_has(&selected->cpus, cpu)) {
-            text_add(&names, "%s%s", members++ ? "," : "{", selected->event->name);
-            cpuset_intersect(&alike, &selected->cpus);
-        } else if (selected->bundle == bundle) {
-            cpuset_subtract(&alike, &selected->cpus);
-        }
-    }
-    if (members > 1)
-        text_add(&names, "}");
-    format_item(text_string(&names) + (members == 1), &alike, everywhere, out);
-    text_free(&names);
-    return alike;
-}
-
-// A bundle is formatted where its first member stands, as one item for each set of members that
-// some CPU has: `{a,b}@0-1 a@2-3`.
-static void format_bundle(const struct wanted *wanted, size_t member,
-                          const struct cpuset *everywhere, struct text *out)
-{
-    unsigned bundle = wanted->events[member].bundle;
-    struct cpuset left = {0};
-
-    for (size_t i = 0; i < wanted->count; i++) {
-        if (wanted->events[i].bundle != bundle)
-            continue;
-        if (i < member)
-            return;
-        cpuset_unite(&left, &wanted->events[i].cpus);
-    }
-    cpuset_for_each (cpu, &left) {
-        struct cpuset done = format_members(wanted, bundle, cpu, everywhere, out);
-
-        cpuset_subtract(&left, &done);
-    }
-}
-
-static const struct named_set *set_of(const struct event *event)
-{
-    for (size_t i = 0; event->kind == EVENT_PORTABLE && i < named_set_count; i++)
-        if (strstr(named_sets[i].members, event->name))
-            return &named_sets[i];
-    return NULL;
-}
-
-// A portable event can only be selected as group:NAME, which is written where its first member
-// stands.
-static void format_named_set(const struct wanted *wanted, size_t member,
-                             const struct cpuset *everywhere, struct text *out)
-{
-    const struct named_set *named_set = set_of(wanted->events[member].event);
-    struct cpuset cpus = {0};
-    struct text name = {0};
-
-    assert(named_set);
-    for (size_t i = 0; i < wanted->count; i++) {
-        if (set_of(wanted->events[i].event) != named_set)
-            continue;
-        if (i < member)
-            return;
-        cpuset_unite(&cpus, &wanted->events[i].cpus);
-    }
-    text_add(&name, NAMED_SET_PREFIX "%s", named_set->name);
-    format_item(text_string(&name), &cpus, everywhere, out);
-    text_free(&name);
-}
-
-void wanted_format(const struct wanted *wanted, const struct cpuset *everywhere, struct text *out)
-{
-    for (size_t i = 0; i < wanted->count; i++) {
-        const struct selected_event *selected = &wanted->events[i];
-
-        if (selected->bundle)
-            format_bundle(wanted, i, everywhere, out);
-        else if (selected->event->kind == EVENT_PORTABLE)
-            format_named_set(wanted, i, everywhere, out);
-        else
-            format_item(selected->event->name, &selected->cpus, everywhere, out);
-    }
-}
-
-static bool has_word(const char *list, const char *word)
-{
-    for (size_t length; *(list += strspn(list, " ")); list += length) {
-        length = strcspn(list, " ");
-        if (length == strlen(word) && memcmp(list, word, length) == 0)
+    for (const struct bundle *each = bundles->list; each < bundles->list + bundles->count; each++)
+        if (bundle_find(each, event) == event && cpuset_overlaps(&each->cpus, cpus))
             return true;
-    }
     return false;
+}
+
+static void add_with_copies(struct wanted *wanted, struct catalog *catalog, struct bundle bundle)
+{
+    for (size_t i = 0; i < bundle.count; i++) {
+        struct event *original = bundle.events[i];
+
+        for (unsigned number = 2; is_taken(&wanted->bundles, bundle.events[i], &bundle.cpus);)
+            bundle.events[i] = catalog_copy(catalog, original, number++);
+        event_set_add(&wanted->counted, bundle.events[i], &bundle.cpus);
+    }
+    bundles_append(&wanted->bundles, &bundle);
+}
+
+// A metric uses a bundle that has its events already, if there is one. One whose copies might go
+// over the limit on natives does without a bundle, as one that is too large for the PMU does.
+static size_t bundle_for(struct wanted *wanted, struct catalog *catalog,
+                         const struct selected_metric *metric)
+{
+    struct bundle own = metric->compiled->bundle;
+
+    if (!own.count)
+        return 0;
+    own.cpus = metric->cpus;
+    for (size_t i = 0; i < wanted->bundles.count; i++)
+        if (bundle_includes(&wanted->bundles.list[i], &own) &&
+            cpuset_includes(&wanted->bundles.list[i].cpus, &own.cpus))
+            return i + 1;
+    if (event_set_natives(&wanted->counted) + own.count > NATIVES_MAX)
+        return 0;
+    add_with_copies(wanted, catalog, own);
+    return wanted->bundles.count;
+}
+
+void wanted_arrange(struct wanted *wanted, struct catalog *catalog)
+{
+    struct selected_metric *metrics = wanted->metrics;
+
+    event_set_free(&wanted->counted);
+    bundles_free(&wanted->bundles);
+    wanted->counted = event_set_copy(&wanted->named);
+    for (size_t i = 0; i < wanted->metric_count; i++)
+        for (size_t event = 0; event < metrics[i].compiled->event_count; event++)
+            event_set_add(&wanted->counted, metrics[i].compiled->events[event], &metrics[i].cpus);
+    for (size_t i = 0; i < wanted->braces.count; i++)
+        add_with_copies(wanted, catalog, wanted->braces.list[i]);
+    for (size_t i = 0; i < wanted->metric_count; i++)
+        metrics[i].bundle = bundle_for(wanted, catalog, &metrics[i]);
 }
 
 bool wanted_counts_guests(const struct wanted *wanted)
 {
     if (wanted->settings.guests != SETTING_UNSET)
         return wanted->settings.guests;
-    return wanted->cgroups && has_word(wanted->cgroups, "machines");
+    return wanted->cgroups && word_is_listed(wanted->cgroups, "machines");
 }
 
 void wanted_set_cgroups(struct wanted *wanted, const char *patterns)

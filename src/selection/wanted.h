@@ -1,21 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// What root or papi.conf has asked for: events on CPUs, and the settings. A change edits a copy of
-// it. The events in one pair of braces are called a bundle.
+// What root or papi.conf has asked for, and what must be counted for that. A change edits a copy.
 #pragma once
 
-#include "base/cpuset.h"
 #include "config/settings.h"
-#include "selection/catalog.h"
+#include "selection/bundles.h"
+#include "selection/compile.h"
+#include "selection/event_set.h"
 
 enum { NATIVES_MAX = 256, SELECTED_MAX = FIXED_EVENTS + NATIVES_MAX };
-// The most events in one pair of braces.
-enum { BUNDLE_MAX = 64 };
 
-// There is at most one for each event.
-struct selected_event {
-    struct event *event;
+struct selected_metric {
+    struct compiled_metric *compiled;
     struct cpuset cpus; // never empty
-    unsigned bundle;    // those with the same number must be on the counters together; 0 for none
+    size_t bundle;      // which of wanted.bundles has its events, from 1; 0 for none
 };
 
 enum skip_reason {
@@ -40,8 +37,16 @@ struct pause {
 };
 
 struct wanted {
-    struct selected_event *events;
-    size_t count;
+    // As it was asked for.
+    struct event_set named; // also those in braces
+    struct bundles braces;
+    struct selected_metric *metrics;
+    size_t metric_count;
+
+    // What wanted_arrange makes of that: all events with their copies, and their bundles.
+    struct event_set counted;
+    struct bundles bundles;
+
     struct skipped *skipped;
     size_t skipped_count;
     struct settings settings;
@@ -51,21 +56,22 @@ struct wanted {
 
 struct wanted wanted_copy(const struct wanted *wanted);
 void wanted_free(struct wanted *wanted);
-// NULL if the event is not selected.
-const struct selected_event *wanted_find(const struct wanted *wanted, const struct event *event);
-// Whether the event is selected on all of those CPUs.
-bool wanted_covers(const struct wanted *wanted, const struct event *event,
-                   const struct cpuset *cpus);
-// Returns whether that was anything new.
-bool wanted_add(struct wanted *wanted, struct event *event, const struct cpuset *cpus);
-// An event that no longer shares a CPU with any other of its bundle leaves the bundle.
-void wanted_remove(struct wanted *wanted, const struct event *event, const struct cpuset *cpus);
-// Puts events that are selected already into one bundle. An event is counted once, so bundles that
-// have one in common become one. Returns whether that was anything new.
-bool wanted_bundle(struct wanted *wanted, struct event *const *events, size_t count);
-size_t wanted_natives(const struct wanted *wanted);
-// As a selection. Events that are wanted on `everywhere` go without an @.
-void wanted_format(const struct wanted *wanted, const struct cpuset *everywhere, struct text *out);
+
+// Call wanted_arrange after these three.
+// The metric replaces an earlier one of its name. Returns whether that was anything new.
+bool wanted_add_metric(struct wanted *wanted, struct compiled_metric *compiled,
+                       const struct cpuset *cpus);
+// Those after it move up if no CPU is left.
+void wanted_remove_metric(struct wanted *wanted, size_t index, const struct cpuset *cpus);
+// Also takes the event out of its braces, and removes the metrics that need it.
+void wanted_remove_event(struct wanted *wanted, const struct event *event,
+                         const struct cpuset *cpus);
+// Works out `counted` and `bundles`. An event belongs to the first bundle that has it on a CPU, and
+// each later one gets a copy. So every bundle has counts of its own, and none is added to another.
+void wanted_arrange(struct wanted *wanted, struct catalog *catalog);
+// NULL if no metric of that name is selected.
+const struct selected_metric *wanted_find_metric(const struct wanted *wanted, const char *name);
+
 // Whether time inside KVM guests is counted. While `guests` is unset, it is if `machines` is
 // watched.
 bool wanted_counts_guests(const struct wanted *wanted);

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/word.h"
 #include "cgroups/patterns.h"
+#include "selection/readback.h"
 #include "selection/resolve.h"
 #include "service/limits.h"
 
@@ -42,14 +43,28 @@ void change_begin(struct change *change, struct counting *counting, enum change_
     probe_doubt(&counting->probe, REFUSAL_LIFE);
 }
 
+// A newer perf may have other formulas, which are then taken the next time. A dry run keeps them,
+// since --list tries hundreds that have parts in common.
+static void forget_unused_metrics(const struct change *change)
+{
+    const struct wanted *wanted = &change->counting->wanted;
+    bool is_used = wanted->metric_count || change->kind == CHANGE_DRY_RUN;
+
+    for (size_t i = 0; i < wanted->skipped_count; i++)
+        is_used |= word_after(wanted->skipped[i].item, METRIC_PREFIX) != NULL;
+    if (!is_used)
+        library_remove_all(&change->counting->catalog.library, FROM_PERF_TABLES);
+}
+
 void change_end(struct change *change)
 {
     wanted_free(&change->draft);
-    wanted_free(&change->disabled);
-    wanted_free(&change->resets);
+    event_set_free(&change->disabled);
+    event_set_free(&change->resets);
     descriptions_free(&change->descriptions);
     text_free(&change->blamed_item);
     catalog_prune(&change->counting->catalog);
+    forget_unused_metrics(change);
     probe_release(&change->counting->probe);
     change->counting->probe.deadline = change->probe_deadline;
 }
@@ -85,15 +100,28 @@ static int resolve(struct change *change, struct span span, struct resolved *res
     return resolve_item(&change->counting->catalog, &change->counting->probe, span, resolved, why);
 }
 
+static int keep_countable(struct change *change, struct resolved *resolved, struct text *why)
+{
+    return resolve_countable(&change->counting->catalog, &change->counting->probe, resolved, why);
+}
+
 // Returns whether that was anything new.
-static bool add_resolved(struct wanted *draft, const struct resolved *resolved)
+static bool add_resolved(struct wanted *draft, struct catalog *catalog,
+                         const struct resolved *resolved)
 {
     bool grown = false;
 
     for (size_t i = 0; i < resolved->count; i++)
-        grown |= wanted_add(draft, resolved->events[i], &resolved->cpus);
-    if (resolved->bundle)
-        grown |= wanted_bundle(draft, resolved->events, resolved->count);
+        grown |= event_set_add(&draft->named, resolved->events[i], &resolved->cpus);
+    for (size_t i = 0; i < resolved->metric_count; i++)
+        grown |= wanted_add_metric(draft, resolved->metrics[i], &resolved->cpus);
+    if (resolved->bundle) {
+        struct bundle braces = bundle_of(resolved->events, resolved->count, &resolved->cpus);
+
+        grown |= !bundles_cover(&draft->braces, &braces);
+        bundles_add(&draft->braces, &braces);
+    }
+    wanted_arrange(draft, catalog);
     return grown;
 }
 
@@ -103,8 +131,8 @@ static int enable_item(struct change *change, struct span span, struct text *why
     int error = resolve(change, span, &resolved, why);
 
     if (!error)
-        error = resolve_countable(&change->counting->probe, &resolved, why);
-    if (!error && add_resolved(&change->draft, &resolved)) {
+        error = keep_countable(change, &resolved, why);
+    if (!error && add_resolved(&change->draft, &change->counting->catalog, &resolved)) {
         text_cut(&change->blamed_item, 0);
         text_add_escaped(&change->blamed_item, span.start, span.length);
     }
@@ -113,7 +141,7 @@ static int enable_item(struct change *change, struct span span, struct text *why
         return error;
     unskip_span(&change->draft, span);
     // No need to look up the rest of a selection that is too long already.
-    return wanted_natives(&change->draft) > NATIVES_MAX
+    return event_set_natives(&change->draft.counted) > NATIVES_MAX
                ? limits_check(change->counting, &change->draft, why)
                : 0;
 }
@@ -136,19 +164,46 @@ static int resolve_widely(struct change *change, struct span span, struct resolv
     return error;
 }
 
+static bool names_metric(const struct resolved *resolved, const struct selected_metric *metric)
+{
+    return resolved->everything ||
+           word_is_listed(text_string(&resolved->metric_names), metric->compiled->name);
+}
+
+// Braces that are selected as they stand go as one, and leave their events to other groups.
+static bool remove_braces(struct wanted *draft, const struct resolved *resolved)
+{
+    struct bundle braces = bundle_of(resolved->events, resolved->count, &resolved->cpus);
+
+    if (!bundles_remove(&draft->braces, &braces))
+        return false;
+    for (size_t i = 0; i < braces.count; i++) {
+        struct cpuset freed = braces.cpus, held = bundles_cpus_of(&draft->braces, braces.events[i]);
+
+        cpuset_subtract(&freed, &held);
+        event_set_remove(&draft->named, braces.events[i], &freed);
+    }
+    return true;
+}
+
 static void remove_resolved(struct change *change, const struct resolved *resolved)
 {
     struct wanted *draft = &change->draft;
+    bool was_braces = resolved->bundle && remove_braces(draft, resolved);
 
     while (resolved->everything && resolved->every_cpu && draft->skipped_count)
         wanted_unskip(draft, draft->skipped_count - 1);
-    for (size_t i = 0; i < resolved->count; i++) {
-        wanted_remove(draft, resolved->events[i], &resolved->cpus);
+    for (size_t i = draft->metric_count; i--;)
+        if (names_metric(resolved, &draft->metrics[i]))
+            wanted_remove_metric(draft, i, &resolved->cpus);
+    for (size_t i = 0; !was_braces && i < resolved->count; i++) {
+        wanted_remove_event(draft, resolved->events[i], &resolved->cpus);
         if (draft->skipped_count)
-            wanted_add(&change->disabled, resolved->events[i], &resolved->cpus);
+            event_set_add(&change->disabled, resolved->events[i], &resolved->cpus);
         if (resolved->every_cpu)
             unskip(draft, resolved->events[i]->name);
     }
+    wanted_arrange(draft, &change->counting->catalog);
 }
 
 static int disable_item(struct change *change, struct span span, struct text *why)
@@ -164,14 +219,33 @@ static int disable_item(struct change *change, struct span span, struct text *wh
     return was_skipped ? 0 : error;
 }
 
+static void reset_with_copies(struct change *change, const struct event *event,
+                              const struct cpuset *cpus)
+{
+    const struct catalog *catalog = &change->counting->catalog;
+
+    for (size_t i = 0; event->kept && i < catalog->count; i++) {
+        struct event *each = catalog->events[i];
+
+        if (each->kept && (each == event || each->original == event))
+            event_set_add(&change->resets, each, cpus);
+    }
+}
+
 static int reset_item(struct change *change, struct span span, struct text *why)
 {
     struct resolved resolved;
     int error = resolve_widely(change, span, &resolved, why);
 
     for (size_t i = 0; !error && i < resolved.count; i++)
-        if (resolved.events[i]->kept)
-            wanted_add(&change->resets, resolved.events[i], &resolved.cpus);
+        reset_with_copies(change, resolved.events[i], &resolved.cpus);
+    for (size_t i = 0; !error && resolved.of_metrics && i < change->draft.metric_count; i++) {
+        const struct selected_metric *metric = &change->draft.metrics[i];
+
+        for (size_t j = 0; names_metric(&resolved, metric) && j < metric->compiled->event_count;
+             j++)
+            reset_with_copies(change, metric->compiled->events[j], &resolved.cpus);
+    }
     resolve_free(&resolved);
     return error;
 }
@@ -342,7 +416,9 @@ static int add_within_limits(struct change *change, const struct resolved *resol
                              struct text *why)
 {
     struct wanted grown = wanted_copy(&change->draft);
-    int error = add_resolved(&grown, resolved) ? limits_check(change->counting, &grown, why) : 0;
+    int error = add_resolved(&grown, &change->counting->catalog, resolved)
+                    ? limits_check(change->counting, &grown, why)
+                    : 0;
 
     wanted_free(error ? &grown : &change->draft);
     if (!error)
@@ -359,7 +435,7 @@ int change_try_enable(struct change *change, struct span item, enum skip_reason 
 
     if (error)
         *reason = error == -ETIME ? SKIP_UNTRIED : SKIP_UNRESOLVED;
-    else if ((error = resolve_countable(&change->counting->probe, &resolved, why)))
+    else if ((error = keep_countable(change, &resolved, why)))
         *reason = reason_of(error, &resolved);
     else if ((error = add_within_limits(change, &resolved, why)))
         *reason = error == -ETIME ? SKIP_UNTRIED : SKIP_REFUSED;
@@ -373,7 +449,7 @@ static size_t selection_length(const struct counting *counting, const struct wan
 {
     struct text selection = {0};
 
-    wanted_format(wanted, &counting->machine->allowed, &selection);
+    readback_selection(wanted, &counting->machine->allowed, &selection);
     size_t length = selection.length;
     text_free(&selection);
     return length;

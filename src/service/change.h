@@ -22,8 +22,8 @@ struct change {
     uint64_t deadline; // by clock_now. What is not done by then is left for later, or refused
 
     struct wanted draft;
-    struct wanted disabled;           // only its events are used: those to disable
-    struct wanted resets;             // only its events are used: those to zero
+    struct event_set disabled;
+    struct event_set resets;
     struct descriptions descriptions; // for papi.control.describe
     struct text blamed_item;          // the last item that needs more counters; an error names it
     bool edits;                       // whether it is more than a reset

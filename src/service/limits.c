@@ -3,13 +3,18 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <linux/perf_event.h>
 #include <stdlib.h>
 
 #include "engine/errors.h"
 #include "host/privilege.h"
+#include "selection/published.h"
 
 // Pipes, the log, the state file and what the libraries open in passing.
 enum { OTHER_DESCRIPTORS = 32 };
+// While the kernel gives one up, which takes 50 ms or more, it lets no other be opened. So a store
+// may have to wait for all of them, and pmcd waits only 5 s.
+enum { TRACEPOINTS_MAX = 32 };
 // For the totals that natives keep, CPU by CPU, while they are disabled.
 enum { RETAINED_MEGABYTES = 32 };
 
@@ -18,11 +23,11 @@ static int check_natives(const struct counting *counting, const struct wanted *w
 {
     size_t newcomers = 0;
 
-    if (wanted_natives(wanted) > NATIVES_MAX)
+    if (event_set_natives(&wanted->counted) > NATIVES_MAX)
         return text_fail(why, -E2BIG, "the limit is %d native events at once; disable some first",
                          NATIVES_MAX);
-    for (size_t i = 0; i < wanted->count; i++)
-        newcomers += !wanted->events[i].event->numbered;
+    for (size_t i = 0; i < wanted->counted.count; i++)
+        newcomers += !wanted->counted.items[i].event->numbered;
     if (!catalog_has_room(&counting->catalog, newcomers))
         return text_fail(why, -E2BIG,
                          "too many different native events have been used; delete the state file "
@@ -30,29 +35,27 @@ static int check_natives(const struct counting *counting, const struct wanted *w
     return 0;
 }
 
-// Bundles that have merged must still read back as braces that can be stored.
-static int check_bundle_sizes(const struct wanted *wanted, struct text *why)
+static int check_tracepoints(const struct wanted *wanted, struct text *why)
 {
-    for (size_t i = 0; i < wanted->count; i++) {
-        size_t members = 0;
+    size_t count = 0;
 
-        for (size_t other = i; wanted->events[i].bundle && other < wanted->count; other++)
-            members += wanted->events[other].bundle == wanted->events[i].bundle;
-        if (members > BUNDLE_MAX)
-            return text_fail(
-                why, -E2BIG,
-                "braces that share an event become one group, which holds at most %d events",
-                BUNDLE_MAX);
+    for (size_t i = 0; i < wanted->counted.count; i++) {
+        const struct event *event = wanted->counted.items[i].event;
+
+        count += !event->original && event->native.encoding.type == PERF_TYPE_TRACEPOINT;
     }
+    if (count > TRACEPOINTS_MAX)
+        return text_fail(why, -E2BIG, "the limit is %d tracepoints at once; disable some first",
+                         TRACEPOINTS_MAX);
     return 0;
 }
 
 static bool adds_natives(const struct wanted *wanted, const struct wanted *before)
 {
-    for (const struct selected_event *selected = wanted->events;
-         selected < wanted->events + wanted->count; selected++)
+    for (const struct selected_event *selected = wanted->counted.items;
+         selected < wanted->counted.items + wanted->counted.count; selected++)
         if (selected->event->kind == EVENT_NATIVE &&
-            !wanted_covers(before, selected->event, &selected->cpus))
+            !event_set_covers(&before->counted, selected->event, &selected->cpus))
             return true;
     return false;
 }
@@ -192,7 +195,7 @@ static bool starts_bundle(const struct plan *plan, size_t entry)
     for (size_t i = 0; i < entry; i++)
         if (plan->entries[i].bundle == plan->entries[entry].bundle)
             return false;
-    return plan->entries[entry].bundle != 0;
+    return plan->entries[entry].bundle && !plan->entries[entry].weak;
 }
 
 static int check_bundles(const struct plan *plan, void *context)
@@ -226,7 +229,8 @@ int limits_check(struct counting *counting, const struct wanted *wanted, struct 
 {
     int error = check_natives(counting, wanted, why);
 
-    if (error || (error = check_bundle_sizes(wanted, why)) ||
+    if (error || (error = check_tracepoints(wanted, why)) ||
+        (error = published_check_names(wanted, why)) ||
         (error = check_retained(counting, wanted, why)))
         return error;
     uint64_t needed = descriptors_needed(counting, wanted);

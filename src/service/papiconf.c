@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "cgroups/patterns.h"
+#include "metrics/site.h"
 #include "selection/resolve.h"
 #include "service/digest.h"
 
@@ -22,6 +23,30 @@ void papiconf_patterns(const struct config *config, struct text *patterns)
     for (size_t i = 0; i < config->cgroups.count; i++)
         patterns_clean(config->cgroups.lines[i].text, patterns, &ignored);
     text_free(&ignored);
+}
+
+void papiconf_define_metrics(const struct config *config, struct library *library)
+{
+    struct text ignored = {0};
+
+    library_remove_all(library, FROM_PAPI_CONF);
+    for (size_t i = 0; i < config->metrics.count; i++)
+        site_define(library, config->metrics.lines[i].text, &ignored);
+    text_free(&ignored);
+}
+
+static void check_metrics(struct config *config)
+{
+    struct library library = {0};
+    struct text why = {0};
+
+    for (size_t i = 0; i < config->metrics.count; i++) {
+        text_cut(&why, 0);
+        if (site_define(&library, config->metrics.lines[i].text, &why))
+            config_report(config, config->metrics.lines[i].number, KEY_METRIC, text_string(&why));
+    }
+    library_free(&library);
+    text_free(&why);
 }
 
 static void load(struct papiconf *papiconf, const char *path)
@@ -38,6 +63,7 @@ static void load(struct papiconf *papiconf, const char *path)
         if (patterns_clean(line->text, &patterns, &why))
             config_report(config, line->number, KEY_CGROUPS, text_string(&why));
     }
+    check_metrics(config);
     papiconf->file_digest = digest_config(config);
     text_free(&patterns);
     text_free(&why);
@@ -85,6 +111,22 @@ static void keep_patterns(struct config *config, const struct config *previous)
     text_free(&patterns);
 }
 
+// Adds the old metrics whose names no good line has now.
+static void keep_metrics(struct config *config, const struct config *previous)
+{
+    struct library library = {0};
+    struct text ignored = {0};
+
+    papiconf_define_metrics(config, &library);
+    for (size_t i = 0; i < previous->metrics.count; i++)
+        if (!site_define(&library, previous->metrics.lines[i].text, &ignored)) {
+            config_add_line(&config->metrics, 0, KEY_METRIC, previous->metrics.lines[i].text);
+            config->kept[KEY_METRIC] = true;
+        }
+    library_free(&library);
+    text_free(&ignored);
+}
+
 // A bad `cpus` line where there was no limit is an attempt to set one, so then no CPU is allowed.
 static void keep_cpus(struct config *config, const struct config *previous)
 {
@@ -109,6 +151,8 @@ bool papiconf_reopen(struct papiconf *papiconf, const struct papiconf *previous)
     }
     if (config->bad[KEY_CGROUPS])
         keep_patterns(config, &previous->config);
+    if (config->bad[KEY_METRIC])
+        keep_metrics(config, &previous->config);
     if (config->bad[KEY_CPUS])
         keep_cpus(config, &previous->config);
     log_problems(config);
@@ -214,7 +258,7 @@ void papiconf_keep_events(struct papiconf *papiconf, const struct papiconf *prev
     free(before.items);
 }
 
-static bool same_problems(const struct config_lines *a, const struct config_lines *b)
+static bool same_lines(const struct config_lines *a, const struct config_lines *b)
 {
     for (size_t i = 0; i < a->count && i < b->count; i++)
         if (strcmp(a->lines[i].text, b->lines[i].text) != 0)
@@ -222,7 +266,8 @@ static bool same_problems(const struct config_lines *a, const struct config_line
     return a->count == b->count;
 }
 
-// The digest does not tell a setting of 0 from one that is unset, so settings are compared too.
+// The digest does not tell a setting of 0 from one that is unset, and leaves out the metrics, which
+// select nothing. So those are compared too.
 static bool same_file(const struct papiconf *now, const struct papiconf *read)
 {
     for (enum key key = 0; key < KEY_COUNT; key++)
@@ -230,7 +275,9 @@ static bool same_file(const struct papiconf *now, const struct papiconf *read)
             settings_get(&now->config.settings, key) != settings_get(&read->config.settings, key))
             return false;
     return now->file_digest == read->file_digest &&
-           same_problems(&now->config.problems, &read->config.problems);
+           same_lines(&now->config.problems, &read->config.problems) &&
+           (read->config.kept[KEY_METRIC] ||
+            same_lines(&now->config.metrics, &read->config.metrics));
 }
 
 void papiconf_report_change(const struct papiconf *papiconf, const char *separator,

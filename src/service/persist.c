@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "selection/readback.h"
 #include "selection/syntax.h"
 #include "service/digest.h"
 
@@ -34,12 +35,12 @@ static void set_aside(struct persist *persist, const char *problem)
 }
 
 // An event from perf's tables is saved as its code, in the form cpu/name=NAME,event=CODE/. Returns
-// the processor for which such codes are right, or NULL if the selection has none.
-static char *processor_of(const char *selection, const struct machine *machine)
+// the processor for which such codes and perf's metrics are right, or NULL if the state has none.
+static char *processor_of(const struct state *state, const struct machine *machine)
 {
     struct text processor = {0};
 
-    if (!selection || !strstr(selection, "/name="))
+    if (!state->metrics && !(state->selection && strstr(state->selection, "/name=")))
         return NULL;
     processor_describe(&machine->processor, &processor);
     return text_take(&processor);
@@ -48,7 +49,7 @@ static char *processor_of(const char *selection, const struct machine *machine)
 // A disk may have been moved to another machine, where those codes count something else.
 static int check_processor(struct state *state, const struct machine *machine, struct text *problem)
 {
-    char *here = processor_of(state->selection, machine);
+    char *here = processor_of(state, machine);
     bool moved = here && state->processor && strcmp(here, state->processor) != 0;
 
     free(here);
@@ -103,6 +104,8 @@ void persist_open(struct persist *persist, const char *path, int peer, struct co
     load(persist, counting->machine, state);
     persist->reload_digest = persist->start_digest = state->config_digest;
     catalog_take_ids(&counting->catalog, state);
+    if (state->metrics)
+        library_load(&counting->catalog.library, state->metrics);
 }
 
 void persist_close(struct persist *persist)
@@ -126,23 +129,26 @@ struct state persist_snapshot(const struct persist *persist, const struct counti
 {
     const struct wanted *wanted = &counting->wanted;
     struct settings settings = wanted->settings;
-    struct text selection = {0};
+    struct text selection = {0}, metrics = {0};
 
-    wanted_format(wanted, &counting->machine->allowed, &selection);
+    library_save(&counting->catalog.library, &metrics);
+    readback_selection(wanted, &counting->machine->allowed, &selection);
     // Braces that were left open would take in the items behind them, so they go last.
     add_skipped(wanted, false, &selection);
     add_skipped(wanted, true, &selection);
     // Over a papi.conf that sets `guests`, an unset one reads back as 0, and needs no new format.
     if (persist->config_sets_guests && settings.guests == 0)
         settings.guests = SETTING_UNSET;
-    return (struct state){.stored = persist->stored,
+    struct state state = {.stored = persist->stored,
                           .config_digest = persist->start_digest,
                           .settings = settings,
                           .pause_until = wanted->pause.until_wall,
                           .pause_seconds = wanted->pause.seconds,
                           .selection = selection.bytes,
                           .cgroups = wanted->cgroups ? alloc_string(wanted->cgroups) : NULL,
-                          .processor = processor_of(selection.bytes, counting->machine)};
+                          .metrics = metrics.bytes};
+    state.processor = processor_of(&state, counting->machine);
+    return state;
 }
 
 bool persist_choose(struct persist *persist, const struct state *state,

@@ -11,6 +11,7 @@
 #include "engine/trial.h"
 #include "host/privilege.h"
 #include "host/sighup.h"
+#include "names/tracepoint.h"
 #include "presets/libpapi.h"
 #include "service/restore.h"
 
@@ -31,8 +32,10 @@ int service_open(struct service *service, const char *config_path, struct text *
                          strerror(-error));
     }
     privilege_raise_descriptor_limit();
+    tracepoint_begin_reading();
     libpapi_open();
     counting_open(&service->counting, &service->machine, config->settings.engine);
+    papiconf_define_metrics(config, &service->counting.catalog.library);
     percgroup_open(&service->percgroup, &service->counting, service->cgroup_limit);
     service->counting.unwatched = service->hotplug.fd < 0;
     return 0;
@@ -72,6 +75,7 @@ static void follow_files(struct service *service, struct change *change, const s
     if (pause.seconds)
         service->persist.stored = true;
     change_commit_surely(change);
+    service->metrics_revision = service->machine.revision;
     skipped_schedule_restart(&service->retries, &service->counting);
     persist_save(&service->persist, &service->counting, deadline);
 }
@@ -106,6 +110,7 @@ static void reload(struct service *service, enum change_kind kind)
                          config->settings.engine);
     change_begin(&change, counting, kind);
     if (reread) {
+        papiconf_define_metrics(config, &counting->catalog.library);
         papiconf_keep_events(&service->papiconf, &previous, &counting->catalog, &counting->probe,
                              &counting->wanted);
         papiconf_close(&previous);
@@ -122,6 +127,7 @@ void service_close(struct service *service)
     percgroup_close(&service->percgroup);
     persist_close(&service->persist);
     machine_free(&service->machine);
+    tracepoint_close();
     hotplug_close(&service->hotplug);
     papiconf_close(&service->papiconf);
 }
@@ -210,6 +216,9 @@ void service_work(struct service *service, const struct pollfd sources[SERVICE_S
     if (sources[SOURCE_SIGHUP].revents)
         service->reload_due |= sighup_take();
     follow_machine(service, sources[SOURCE_HOTPLUG].revents);
+    if (service->metrics_revision != service->machine.revision && counting->wanted.metric_count)
+        skipped_recompile_metrics(&service->retries, counting);
+    service->metrics_revision = service->machine.revision;
     if (counting_due(counting) != NEVER)
         counting_work(counting);
     percgroup_work(&service->percgroup);

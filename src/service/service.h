@@ -29,7 +29,8 @@ struct service {
     struct persist persist;
     struct skipped_schedule retries;
 
-    int peer, sighup; // descriptors; -1 until service_attach
+    int peer, sighup;          // descriptors; -1 until service_attach
+    unsigned metrics_revision; // the machine's, when the metrics were compiled
     bool reload_due;
 };
 

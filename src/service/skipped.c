@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "config/config.h"
+#include "selection/readback.h"
 #include "selection/resolve.h"
 
 #define BACKOFF_FIRST (100 * MILLISECOND)
@@ -101,26 +102,27 @@ bool skipped_enable(struct change *change, struct span item, unsigned line)
         change, (struct skipped){.item = alloc_span(item.start, item.length), .line = line});
 }
 
-static bool covers(const struct wanted *wanted, const struct resolved *resolved)
+static bool covers(const struct event_set *set, const struct resolved *resolved)
 {
     for (size_t i = 0; i < resolved->count; i++)
-        if (!wanted_covers(wanted, resolved->events[i], &resolved->cpus))
+        if (!event_set_covers(set, resolved->events[i], &resolved->cpus))
             return false;
-    return true;
+    return !resolved->of_metrics;
 }
 
 // Whether the draft has all that enabling the item would give it.
 static bool is_fulfilled(struct change *change, struct resolved *resolved, struct text *ignored)
 {
-    if (resolved->some_enough && resolve_countable(&change->counting->probe, resolved, ignored))
+    struct counting *counting = change->counting;
+
+    if (resolved->of_metrics ||
+        (resolved->some_enough &&
+         resolve_countable(&counting->catalog, &counting->probe, resolved, ignored)))
         return false;
-    if (!covers(&change->draft, resolved))
-        return false;
-    unsigned bundle = wanted_find(&change->draft, resolved->events[0])->bundle;
-    for (size_t i = 1; resolved->bundle && i < resolved->count; i++)
-        if (!bundle || wanted_find(&change->draft, resolved->events[i])->bundle != bundle)
-            return false;
-    return true;
+    if (!resolved->bundle)
+        return covers(&change->draft.named, resolved);
+    struct bundle braces = bundle_of(resolved->events, resolved->count, &resolved->cpus);
+    return covers(&change->draft.named, resolved) && bundles_cover(&change->draft.braces, &braces);
 }
 
 static bool is_settled(struct change *change, const struct skipped *skipped)
@@ -147,6 +149,25 @@ void skipped_settle(struct change *change)
         if (skipped->reason != SKIP_UNRESOLVED && is_settled(change, skipped))
             wanted_unskip(&change->draft, i);
     }
+}
+
+void skipped_recompile_metrics(struct skipped_schedule *schedule, struct counting *counting)
+{
+    struct text selection = {0};
+    struct change change;
+    struct span item;
+
+    change_begin(&change, counting, CHANGE_UNASKED);
+    while (change.draft.metric_count) {
+        readback_metric(change.draft.metrics, &counting->machine->allowed, &selection);
+        wanted_remove_metric(&change.draft, 0, &counting->machine->possible);
+    }
+    wanted_arrange(&change.draft, &counting->catalog);
+    for (const char *rest = text_string(&selection); selection_next(&rest, &item);)
+        skipped_enable(&change, item, 0);
+    change_commit_surely(&change);
+    schedule->due = clock_now();
+    text_free(&selection);
 }
 
 static void schedule_next(struct skipped_schedule *schedule, const struct wanted *wanted)

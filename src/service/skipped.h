@@ -21,6 +21,10 @@ void skipped_settle(struct change *change);
 // Whether any is a fault, which a group that the machine lacks is not.
 bool skipped_any_fault(const struct wanted *wanted);
 
+// Enables each metric afresh, for a machine whose CPUs or PMUs have changed, and with them the
+// constants in its formula. One that can no longer be counted is skipped.
+void skipped_recompile_metrics(struct skipped_schedule *schedule, struct counting *counting);
+
 // Call after a file's items have been tried.
 void skipped_schedule_restart(struct skipped_schedule *schedule, const struct counting *counting);
 // When the agent should wake for skipped_retry; NEVER if that can wait until it is awake anyway.

@@ -8,6 +8,7 @@
 #include "counting/health.h"
 #include "engine/errors.h"
 #include "percgroup/values.h"
+#include "selection/readback.h"
 #include "service/findings.h"
 
 enum status_state status_state(struct service *service)
@@ -17,7 +18,7 @@ enum status_state status_state(struct service *service)
     if (findings_degraded(service) || health_degraded(&service->counting) ||
         percgroup_degraded(&service->percgroup))
         return STATE_DEGRADED;
-    return service->counting.wanted.count ? STATE_RUNNING : STATE_STOPPED;
+    return service->counting.wanted.counted.count ? STATE_RUNNING : STATE_STOPPED;
 }
 
 uint32_t status_pause_left(const struct service *service)
@@ -39,9 +40,9 @@ void status_line(struct service *service, struct text *out)
     if (state == STATE_PAUSED)
         text_add(out, "paused for %u s more", status_pause_left(service));
     else
-        text_add(out, wanted->count ? "running" : "stopped");
-    wanted_format(wanted, &service->machine.allowed, &selection);
-    text_add(out, ": %s", wanted->count ? text_string(&selection) : "nothing is selected");
+        text_add(out, wanted->counted.count ? "running" : "stopped");
+    readback_selection(wanted, &service->machine.allowed, &selection);
+    text_add(out, ": %s", wanted->counted.count ? text_string(&selection) : "nothing is selected");
     if (wanted->settings.domain != DOMAIN_ALL)
         text_add(out, " (%s mode only)", domain_name(wanted->settings.domain));
     if (state == STATE_DEGRADED)

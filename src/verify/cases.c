@@ -129,8 +129,9 @@ static void want_all_checkable(struct change *change)
 
         if (can_run(expectation_find(event->name)) &&
             probe_check(&counting->probe, event, cpus, NULL) == 0)
-            wanted_add(&change->draft, event, cpus);
+            event_set_add(&change->draft.named, event, cpus);
     }
+    wanted_arrange(&change->draft, &counting->catalog);
     for (size_t i = 0; i < expectation_count; i++)
         if (word_after(expectations[i].event, KERNEL_PMU) && can_run(&expectations[i]))
             change_enable(change, expectations[i].event, &ignored);
@@ -146,11 +147,13 @@ int subjects_choose(struct verify_cases *subjects, struct counting *counting, co
     *subjects = (struct verify_cases){0};
     change_begin(&change, counting, CHANGE_DRY_RUN);
     int error = change_enable(&change, selection, why);
-    if (!error && !change.draft.count)
+    if (!error && !change.draft.counted.count)
         want_all_checkable(&change);
-    for (size_t i = 0; !error && i < change.draft.count; i++) {
-        catalog_adopt(&counting->catalog, change.draft.events[i].event);
-        add_selected_event(subjects, counting, &change.draft.events[i], current);
+    for (size_t i = 0; !error && i < change.draft.counted.count; i++) {
+        if (change.draft.counted.items[i].event->original)
+            continue;
+        catalog_adopt(&counting->catalog, change.draft.counted.items[i].event);
+        add_selected_event(subjects, counting, &change.draft.counted.items[i], current);
     }
     for (size_t i = 0; i < subjects->count; i++)
         if (!can_run(subjects->list[i].expectation))
