@@ -9,7 +9,8 @@ A report of hosts, sockets or CPUs goes on through:
     intervals   the deltas between two samples
     aggregate   sums of those, and their figures (figures and measures) and notes
 
-A report of jobs or other cgroups goes through runs/ instead, and --neighbours through neighbours/. All end in:
+A report of jobs or other cgroups goes through runs/ instead, and --neighbours through neighbours/. The first two
+evaluate formulas with metrics/. All end in:
 
     commands    which rows a report has
     render      text, JSON, CSV or HTML

@@ -4,10 +4,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from papireport.figures import CPU_TIME, FIGURES, Ratio, without_impossible_shares
 from papireport.intervals import Deltas, Interval
-from papireport.measures import RowInterval, measure_of
+from papireport.measures import RowInterval, amounts_for, measure_of
+from papireport.metrics.formula import MACHINE as MACHINE_ONLY
+from papireport.metrics.formula import Counts, CountsByFormula, add_counts, counts_for, values_of, without_copies
 from papireport.notes import History, Note, impossible_shares, not_counted
 from papireport.places import MACHINE, UNKNOWN_SOCKET, Kind, Place
 from papireport.render.page import Row
@@ -23,6 +26,8 @@ class Sums:
     place: Place
     counts: Counter[str] = field(default_factory=Counter)  # by event
     quotients: dict[str, tuple[float, float]] = field(default_factory=dict)  # by figure
+    for_metrics: CountsByFormula = field(default_factory=dict)
+    hosts: Counter[str] = field(default_factory=Counter)  # how many were added for each metric; under "", in all
 
     def add_quotient(self, name: str, quotient: tuple[float, float]) -> None:
         dividend, divisor = self.quotients.get(name, (0, 0))
@@ -36,21 +41,32 @@ class Sums:
         for name, (event, measure) in MEASURES.items():
             if event in deltas and (quotient := measure(part)):
                 self.add_quotient(name, quotient)
+        add_counts(self.for_metrics, counts_for(interval.after.definitions.metrics, partial(amounts_for, part)))
 
     def add_host(self, other: Sums) -> None:
         """Hosts work side by side, so their rates add up."""
         self.counts.update(other.counts)
         for name, (dividend, divisor) in other.quotients.items():
             self.add_quotient(name, (dividend / divisor, 0) if name in RATES else (dividend, divisor))
+        self.hosts.update(["", *(key for key, _, _ in other.for_metrics)])
+        for key, counts in other.for_metrics.items():
+            first = self.for_metrics.get(key, counts)
+            share = first.time / counts.time if counts.formula.is_per_second else 1
+            self.for_metrics[key] = counts.plus(self.for_metrics.get(key), share)._replace(time=first.time)
+
+    def value_of(self, counts: Counts) -> float | None:
+        if self.hosts[""] > 1 and counts.metric.granularity == MACHINE_ONLY:
+            return None
+        return counts.value(counts.time, is_whole=self.hosts[counts.metric.key] == self.hosts[""])
 
     @property
     def all_figures(self) -> dict[str, float]:
         """In the order of the table of figures. A total has the divisor 0."""
         return {name: quotient[0] / quotient[1] if quotient[1] else quotient[0]
-                for name in MEASURES if (quotient := self.quotients.get(name))}
+                for name in MEASURES if (quotient := self.quotients.get(name))} | values_of(self.for_metrics, self.value_of)
 
     def row(self) -> Row:
-        return Row(self.place, without_impossible_shares(self.all_figures), dict(self.counts))
+        return Row(self.place, without_impossible_shares(self.all_figures), without_copies(self.counts))
 
 
 class Report:

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 
 from papireport import Failure, times
 from papireport.context import Context, PcpError, cause_of
+from papireport.metrics.definitions import Asked
 from papireport.notes import Note
 from papireport.options import Options
 from papireport.parallel import PROGRESS, in_parallel
@@ -100,7 +101,7 @@ def open_hosts(options: Options) -> tuple[list[Archives], list[Note]]:
             by_host.setdefault(archive.host, []).append(archive)
     if not by_host:
         raise Failure(f"no archive has a record from {times.local_time(start)} to {times.local_time(end)}")
-    return [Archives(archives, start, end) for _, archives in sorted(by_host.items())], notes
+    return [Archives(archives, start, end, options.formulas) for _, archives in sorted(by_host.items())], notes
 
 
 class Archives:
@@ -108,8 +109,8 @@ class Archives:
 
     is_live = False
 
-    def __init__(self, archives: list[Archive], start: float, end: float) -> None:
-        self.archives, self.host = archives, archives[0].host
+    def __init__(self, archives: list[Archive], start: float, end: float, asked: Asked) -> None:
+        self.archives, self.host, self.asked = archives, archives[0].host, asked
         self.start, self.end, self.seconds = start - PRECISION, end + PRECISION, end - start
         self.has_runs, self.all_have_runs = any(each.has_runs for each in archives), all(each.has_runs for each in archives)
         self.notes: list[Note] = []
@@ -162,7 +163,7 @@ class Archives:
         """Where two archives overlap, the samples are those of the one that began first."""
         for archive in self.archives:
             if archive.last >= start and (context := self.open(archive, is_wanted)):
-                for sample in samples(self.records(archive, context, start), context.has_state):
+                for sample in samples(self.records(archive, context, start), context.has_state, self.asked):
                     start = sample.time + PRECISION
                     yield sample
 

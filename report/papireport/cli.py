@@ -12,6 +12,7 @@ from typing import TextIO
 from papireport import Failure, options
 from papireport.commands import instances, machine, neighbours, runs
 from papireport.context import pcp_version
+from papireport.metrics.notes import keys_asked_for, missing_values
 from papireport.notes import Note, some_of
 from papireport.parallel import PROGRESS
 from papireport.places import Kind
@@ -50,6 +51,14 @@ def page_of(chosen: options.Options, sources: Sequence[Source]) -> Page:
     return page
 
 
+def finish(page: Page, chosen: options.Options, notes: list[Note], stream: TextIO) -> None:
+    page.asked, page.peaks = keys_asked_for(chosen.metrics, page.history), chosen.peaks
+    shown = [metric for key, metric in page.history.metrics.items() if key in page.asked or not page.is_list or chosen.output in ("json", "csv")]
+    page.notes = [*notes, *page.notes, *missing_values(shown, page.all_rows or page.rows, len(page.hosts))]
+    PROGRESS.clear()
+    importlib.import_module(f"papireport.render.{chosen.output}").write(page, stream)
+
+
 def write_report(chosen: options.Options, stream: TextIO) -> None:
     sources, notes = open_sources(chosen)
     try:
@@ -58,30 +67,48 @@ def write_report(chosen: options.Options, stream: TextIO) -> None:
         notes += [note for source in sources for note in source.notes]
         host = sources[0].host if len(sources) == 1 else f"{len(sources)} hosts"
         raise Failure(" ".join([f"{host}: {failure}", *(f"({note.text})" for note in notes)])) from None
-    page.notes[:0] = notes + [note for source in sources for note in source.notes]
-    page.peaks = chosen.peaks
+    finish(page, chosen, notes + [note for source in sources for note in source.notes], stream)
+
+
+def complain(failure: Failure) -> None:
     PROGRESS.clear()
-    importlib.import_module(f"papireport.render.{chosen.output}").write(page, stream)
+    print(f"pcp-papi: {printable(str(failure))}", file=sys.stderr)
 
 
-def run(chosen: options.Options, stream: TextIO) -> None:
+def report_on_command(chosen: options.Options) -> int:
+    """Once the command has run, its status is the program's, even if there is no report."""
+    from papireport.commands import command  # here, because other reports start quicker without subprocess
+
+    source = command.open_host(chosen)
+    try:
+        finish(command.page_of(chosen, source), chosen, [], sys.stderr)
+    except Failure as failure:
+        complain(failure)
+    return 1 if source.status is None else source.status
+
+
+def run(chosen: options.Options, stream: TextIO) -> int:
+    if chosen.command:
+        return report_on_command(chosen)
     if chosen.help or chosen.version:
         stream.write(options.usage() if chosen.help else f"pcp-papi version {pcp_version()}\n")
+    elif chosen.rules:
+        stream.write(importlib.import_module("papireport.commands.rules").text_of(chosen.rules, open_sources(chosen)[0]))
     elif chosen.watch:
         importlib.import_module("papireport.commands.watch").watch(chosen)
     else:
         write_report(chosen, stream)
+    return 0
 
 
 def main() -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for names that the locale cannot show
     try:
-        run(options.parse(sys.argv[1:], os.environ), sys.stdout)
+        status = run(options.parse(sys.argv[1:], os.environ), sys.stdout)
         sys.stdout.flush()
     except Failure as failure:
-        PROGRESS.clear()
-        print(f"pcp-papi: {printable(str(failure))}", file=sys.stderr)
+        complain(failure)
         return 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
@@ -91,4 +118,4 @@ def main() -> int:
             return 128 + signal.SIGPIPE
         print(f"pcp-papi: cannot write the report: {error.strerror}", file=sys.stderr)
         return 1
-    return 0
+    return status

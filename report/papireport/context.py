@@ -131,8 +131,12 @@ class Context:
         if kind == cpmapi.PM_TYPE_EVENT and count >= 0:
             record.runs = self.runs_at(address) if count else []
         elif count > 0 and kind == cpmapi.PM_TYPE_STRING:
-            block = VALUE.unpack_from(MEMORY, address)[1]
-            record.strings[metric] = ctypes.string_at(block + BLOCK_HEADER).decode(errors="backslashreplace")
+            fields = struct.unpack_from("iP" * count, MEMORY, address)
+            texts = [ctypes.string_at(block + BLOCK_HEADER).decode(errors="backslashreplace") for block in fields[1::2]]
+            if fields[0] == -1:
+                record.strings[metric] = texts[0]
+            else:
+                record.texts[metric] = dict(zip(self.names_of(indom, fields[::2]), texts))
         elif count > 0:
             fields = struct.unpack_from(("i0PI0P" if form == cpmapi.PM_VAL_INSITU else "iP") * count, MEMORY, address)
             numbers = fields[1::2] if form == cpmapi.PM_VAL_INSITU else [IN_BLOCK(MEMORY, block)[0] for block in fields[1::2]]
@@ -173,6 +177,22 @@ class Context:
 
     def fetch(self) -> Record:
         return self.record_of(self.pcp.pmFetch(self.pmids))
+
+    def store(self, metric: str, text: str) -> None:
+        """The Python module can store only a result that it has fetched, so the value in that is exchanged."""
+        data = os.fsencode(text) + b"\0"
+        block = ctypes.create_string_buffer(U32.pack(cpmapi.PM_TYPE_STRING << 24 | BLOCK_HEADER + len(data)) + data + bytes(8))
+        result = self.pcp.pmFetch(self.pcp.pmLookupName([metric]))
+        address = ctypes.c_void_p.from_address(ctypes.addressof(result.contents.vset)).value or 0
+        if (count := VALUE_SET.unpack_from(MEMORY, address)[1]) != 1:
+            raise PcpError(count or cpmapi.PM_ERR_VALUE)
+        pointer = ctypes.c_void_p.from_address(address + VALUE_SET.size + VALUE.size - ctypes.sizeof(ctypes.c_void_p))
+        fetched, pointer.value = pointer.value, ctypes.addressof(block)
+        try:
+            self.pcp.pmStore(result)
+        finally:
+            pointer.value = fetched
+            self.pcp.pmFreeResult(result)
 
     def reconnect(self) -> None:
         self.forget_names()

@@ -101,6 +101,15 @@ class OfRuns:
     display: Display
 
 
+@dataclass(frozen=True)
+class HalfShare:
+    """A share of top-down's level 2. The agent publishes its formula as a metric."""
+
+    name: str
+    parent: str
+    display: Display
+
+
 Figure = Union[Total, Ratio]
 
 
@@ -146,6 +155,13 @@ TOPDOWN = (
     topdown("backend_bound", "that waited for data or an execution unit", "back-end bound", "back"),
 )
 
+LEVEL_2 = tuple(HalfShare(f"topdown.{name}", f"topdown.{parent}", Display(name.replace("_", " "), heading, "%", "topdown2"))
+                for parent, name, heading in (
+                    ("retiring", "light_operations", ""), ("retiring", "heavy_operations", ""),
+                    ("bad_speculation", "branch_mispredicts", ""), ("bad_speculation", "machine_clears", ""),
+                    ("frontend_bound", "fetch_latency", ""), ("frontend_bound", "fetch_bandwidth", ""),
+                    ("backend_bound", "memory_bound", "mem"), ("backend_bound", "core_bound", "core")))
+
 # In the order of a report's lines, and of the columns of its CSV.
 TABLE: tuple[Figure, ...] = (
     Total("cpu_time", CPU_TIME, Display("CPU time", "CPU time", "s"), scale=1e-9),
@@ -187,6 +203,11 @@ TABLE: tuple[Figure, ...] = (
     COVERAGE,
 )
 
+
+def with_halves(figure: Figure) -> list[Figure | HalfShare]:
+    return [figure, *(half for half in LEVEL_2 if half.parent == figure.name)]
+
+
 # What pcp papi reports.
 FIGURES = tuple(figure for figure in TABLE if figure.display.label)
 RUN_FIGURES = (
@@ -196,8 +217,11 @@ RUN_FIGURES = (
     OfRuns("counted", Display("Share of the CPU time counted", "counted", "%")),
     OfRuns("energy_share", Display("Energy, estimated share", "est. energy", "J")),
 )
-# All figures as text and HTML show them: a run's times stand beside its CPU time.
-SHOWN: tuple[Figure | OfRuns, ...] = (RUN_FIGURES[0], *FIGURES[:2], *RUN_FIGURES[1:-1], *FIGURES[2:], RUN_FIGURES[-1])
+# All figures as text and HTML show them: a run's times stand beside its CPU time, and level 2 below level 1.
+SHOWN: tuple[Figure | OfRuns | HalfShare, ...] = (
+    RUN_FIGURES[0], *FIGURES[:2], *RUN_FIGURES[1:-1],
+    *(each for figure in FIGURES[2:] for each in with_halves(figure)),
+    RUN_FIGURES[-1])
 # The derived metrics, by their names below papi.ratio.
 RATIOS = {figure.name: figure for figure in TABLE if isinstance(figure, Ratio) and figure != CPUS}
 RATIOS |= {each.name: each for ratio in RATIOS.values() for each in map(ratio.at, ratio.places)}
@@ -210,4 +234,4 @@ def sum_of_shares(figures: dict[str, float]) -> float:
 def without_impossible_shares(figures: dict[str, float]) -> dict[str, float]:
     if sum_of_shares(figures) <= TOPDOWN_LIMIT:
         return figures
-    return {name: value for name, value in figures.items() if all(name != share.name for share in TOPDOWN)}
+    return {name: value for name, value in figures.items() if not name.startswith("topdown.")}

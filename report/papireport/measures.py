@@ -1,15 +1,17 @@
 """Computes the figures. Each takes a dividend and a divisor from every interval in which both are right."""
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Optional
 
 from papireport.figures import BYTES, CPU_TIME, FREQUENCY, Figure, Total
 from papireport.intervals import Deltas, Interval
+from papireport.metrics.formula import CORE, CPU, MACHINE, SOCKET, THREAD, Formula, Metric
 from papireport.places import Kind
 
 Quotient = Optional[tuple[float, float]]
+GRANULARITIES = {Kind.CGROUP: THREAD, Kind.CPU: CPU, Kind.SOCKET: SOCKET}  # of each kind of row
 
 
 @dataclass
@@ -60,10 +62,12 @@ def rate(*events: str, scale: float = 1) -> Measure:
     return measure
 
 
-def ratio(over: str, under: str, scale: float = 1) -> Measure:
+def ratio(*events: str, scale: float = 1) -> Measure:
     """Over the places where both counted for the same time. A sum over CPUs needs the same CPUs for both."""
     def measure(part: RowInterval) -> Quotient:
-        interval, tops, bottoms = part.interval, part.deltas.get(over, {}), part.deltas.get(under, {})
+        interval = part.interval
+        over, under = interval.after.definitions.in_one_group(events)
+        tops, bottoms = part.deltas.get(over, {}), part.deltas.get(under, {})
         places = [place for place, delta in tops.items()
                   if delta.since is not None and place in bottoms and bottoms[place].since == delta.since]
         if not places or not interval.in_step(over, under):
@@ -96,6 +100,32 @@ def intensity(preset: str) -> Measure:
     return measure
 
 
+def on_the_same_cpus(part: RowInterval, events: Sequence[str], needs_all: bool) -> RowInterval | None:
+    """The row with only the CPUs that count all of those events. None if the samples cannot tell which those are."""
+    interval, places = part.interval, [part.deltas[event].keys() for event in events]
+    if needs_all:
+        is_everywhere = all(sample.cpus.get(event) == sample.online for event in events for sample in (interval.before, interval.after))
+        return part if is_everywhere else None
+    if len({interval.cpu_sets[event] for event in events}) <= 1:
+        return part
+    common = [place for place in places[0] if place.kind is Kind.CPU and all(place in others for others in places)]
+    return replace(part, deltas={event: {place: part.deltas[event][place] for place in common} for event in events})
+
+
+def amounts_for(part: RowInterval, metric: Metric, formula: Formula) -> tuple[tuple[float, ...], float] | None:
+    """The deltas of a metric's events and their seconds, if all of them cover the same time and the same CPUs."""
+    interval, events = part.interval, formula.events
+    if formula is not metric.formula or metric.granularity > GRANULARITIES.get(part.kind, MACHINE):
+        return None
+    if not all(part.deltas.get(event) and interval.in_step(events[0], event) for event in events):
+        return None
+    of_cpus = [event for event in events if not interval.after.is_uncore(event)]
+    chosen = on_the_same_cpus(part, of_cpus, metric.granularity >= CORE or len(of_cpus) < len(events))
+    amounts = tuple(amount for event in events if chosen and (amount := chosen.throughout(event)) is not None)
+    seconds = part.seconds(events[0]) if events else interval.seconds
+    return (amounts, seconds) if len(amounts) == len(events) and seconds else None
+
+
 def measure_of(figure: Figure) -> tuple[str, Measure]:
     """Also gives an event that the figure needs, so that a caller can skip the figures that were not counted."""
     if isinstance(figure, Total):
@@ -106,5 +136,5 @@ def measure_of(figure: Figure) -> tuple[str, Measure]:
     if figure.under == BYTES:
         return event, intensity(event)
     if figure.under:
-        return event, ratio(event, figure.under[0], figure.scale)
+        return event, ratio(event, figure.under[0], scale=figure.scale)
     return event, rate(*figure.over, scale=figure.scale)

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from papireport.figures import CPU_TIME, FIGURES, TOPDOWN_LIMIT, sum_of_shares
 from papireport.intervals import Interval
+from papireport.metrics.definitions import Definitions
+from papireport.metrics.formula import Metric
 from papireport.render.units import duration
 from papireport.samples import FAULTY, PAUSED
 
@@ -30,7 +32,7 @@ def by_remark(remarks: dict[str, str]) -> str:
     events: dict[str, list[str]] = {}
     for event, remark in sorted(remarks.items()):
         events.setdefault(remark, []).append(event)
-    return "; ".join(f"{', '.join(names)} ({remark})" for remark, names in events.items())
+    return "; ".join(f"{some_of(names, 16)} ({remark})" for remark, names in events.items())
 
 
 class History:
@@ -46,6 +48,12 @@ class History:
         self.running: Counter[str] = Counter()
         self.cpus: dict[str, int] = {}  # the most that counted it at once
         self.online = 0
+        self.metrics: dict[str, Metric] = {}  # by key
+        self.metric_problems: dict[str, str] = {}  # why one has no formula, by name
+
+    def add_definitions(self, definitions: Definitions) -> None:
+        self.metrics.update((metric.key, metric) for metric in definitions.metrics)
+        self.metric_problems |= definitions.problems
 
     def add(self, interval: Interval) -> None:
         ends = interval.before, interval.after
@@ -56,6 +64,7 @@ class History:
             self.running[event] += interval.running(event) or 0
             if cpus := len(interval.after.cpus_with_values.get(event, ())):
                 self.cpus[event] = max(self.cpus.get(event, 0), cpus, interval.after.cpus.get(event, 0))
+        self.add_definitions(interval.after.definitions)
         self.seconds += interval.seconds
         self.paused += interval.paused or 0
         missing = max(0, interval.seconds - (interval.paused or 0) - max(counted.values(), default=0))
@@ -78,6 +87,8 @@ class History:
         self.resets += other.resets
         self.faulty |= other.faulty
         self.domains |= other.domains
+        self.metrics |= other.metrics
+        self.metric_problems |= other.metric_problems
         self.enabled.update(other.enabled)
         self.running.update(other.running)
         for event, seconds in other.counted.items():

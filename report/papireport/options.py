@@ -2,12 +2,14 @@
 from __future__ import annotations
 
 import getopt
+import json
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from papireport import Failure
 from papireport.figures import SHOWN
+from papireport.metrics import grammar
 from papireport.places import Kind
 
 FORMATS = ("text", "json", "csv", "html")
@@ -34,6 +36,8 @@ TABLE = (
     Option("o", "output", "FORMAT", "text (default), json, csv or html"),
     Option("w", "watch", "", "redraw the table in place, as top does"),
     Option("N", "neighbours", "", "victims of interference, and suspects"),
+    Option("m", "metric", "METRIC", "add an enabled metric by its NAME, or a figure NAME=FORMULA; may be repeated", repeats=True),
+    Option("R", "rules", "KIND", "print the enabled metrics as rules: prometheus or derived"),
     Option("P", "peak", "ROOFS", "with -o html, a node's roofs, as in flops=3T,bandwidth=400G"),
     Option("F", "thresholds", "FILE", "the thresholds of findings, in place of the site's"),
     Option("a", "archive", "FILE", "read an archive, or a directory or list of them, of one host or many", "PCP_ARCHIVE", repeats=True),
@@ -50,7 +54,14 @@ TABLE = (
 # The first of each pair cannot apply beside the second.
 CONFLICTS = (("host", "archive"), ("samples", "archive"), ("hostzone", "timezone"), ("watch", "archive"), ("watch", "output"),
              ("watch", "finish"), ("watch", "samples"), ("by", "neighbours"), ("watch", "neighbours"),
-             ("sort", "neighbours"), ("top", "neighbours"), ("peak", "neighbours"), ("thresholds", "neighbours"))
+             ("sort", "neighbours"), ("top", "neighbours"), ("peak", "neighbours"), ("thresholds", "neighbours"),
+             ("metric", "neighbours"))
+# The only options that apply beside --rules, and beside a command.
+WITH_RULES = ("rules", "archive", "host", "start", "finish", "timezone", "hostzone")
+WITH_A_COMMAND = ("metric", "output", "peak", "thresholds", "interval", "timezone", "hostzone")
+RULES = ("prometheus", "derived")
+# Holds the arguments when the program has started itself again, because systemd-run would expand a $ in them.
+IN_SCOPE = "PCP_PAPI_ARGUMENTS"
 OF_HOSTS = (Kind.MACHINE, Kind.SOCKET, Kind.CPU, Kind.HOST, Kind.TIME)  # without a job or user, these need no runs
 PREFIXES = {"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12, "p": 1e15}
 
@@ -65,6 +76,10 @@ class Options:
     sort: str | None = None
     watch: bool = False
     neighbours: bool = False
+    metrics: list[str] = field(default_factory=list)  # the name of each --metric
+    formulas: list[tuple[str, str]] = field(default_factory=list)  # the name and the formula of those that have one
+    rules: str | None = None
+    command: list[str] = field(default_factory=list)
     peaks: dict[str, float] = field(default_factory=dict)
     thresholds: str | None = None
     top: int = 0
@@ -84,7 +99,7 @@ class Options:
 
     @property
     def needs_runs(self) -> bool:
-        return bool(self.names or self.user) or self.by not in OF_HOSTS
+        return bool(self.names or self.user or self.command) or self.by not in OF_HOSTS
 
     @property
     def watches_for_a_while(self) -> bool:
@@ -94,7 +109,7 @@ class Options:
 
 def usage() -> str:
     forms = [f"-{each.letter}, --{each.name} {each.argument}" for each in TABLE]
-    return "Usage: pcp papi [options]\n\n" + "".join(f"  {form:<24}{each.meaning}\n" for form, each in zip(forms, TABLE))
+    return "Usage: pcp papi [options] [-- COMMAND...]\n\n" + "".join(f"  {form:<24}{each.meaning}\n" for form, each in zip(forms, TABLE))
 
 
 def given_options(arguments: list[str], environment: Mapping[str, str]) -> list[tuple[Option, str]]:
@@ -106,7 +121,7 @@ def given_options(arguments: list[str], environment: Mapping[str, str]) -> list[
     except getopt.GetoptError as error:
         raise Failure(f"{error}; pcp papi --help lists the options") from None
     if operands:
-        raise Failure(f"\"{operands[0]}\" is not an option; an archive follows -a, and a job --job")
+        raise Failure(f"\"{operands[0]}\" is not an option; an archive follows -a, a job --job, and a command --")
     by_flag = {flag: each for each in TABLE for flag in (f"-{each.letter}", f"--{each.name}")}
     typed = [(by_flag[flag], value) for flag, value in pairs]
     return [(each, environment[each.variable]) for each in TABLE
@@ -151,6 +166,11 @@ def choice(name: str, text: str, choices: Collection[str]) -> str:
     raise Failure(f"--{name} takes one of {', '.join(choices)}, not \"{text}\"")
 
 
+def sort_key(text: str, metrics: Collection[str]) -> str:
+    keys = {key.lower(): key for key in (*(figure.name for figure in SHOWN), *metrics)}
+    return keys[choice("sort", text, keys)]
+
+
 def number(name: str, text: str) -> int:
     if not text.strip().isdecimal():
         raise Failure(f"--{name} takes a number, not \"{text}\"")
@@ -167,12 +187,53 @@ def peaks(text: str) -> dict[str, float]:
     return found
 
 
+def formula_of(text: str) -> tuple[str, str]:
+    """The name and the formula of a --metric. The formula is empty if it has none."""
+    name, equals, formula = (part.strip() for part in text.replace("\xa0", " ").partition("="))
+    if not equals:
+        return re.sub(r"(?i)^metric:", "", name), ""
+    if not re.fullmatch(r"[A-Za-z]\w{0,99}", name, re.ASCII):
+        raise Failure(f"--metric takes NAME or NAME=FORMULA, where NAME is a letter and up to 99 more letters, digits and _, not \"{name}\"")
+    if any(name == figure.name for figure in SHOWN):
+        raise Failure(f"--metric {name}: the report has a figure of that name; choose another")
+    if len(formula) > grammar.LENGTH_MAX:
+        raise Failure(f"--metric {name}: the formula is {len(formula)} characters long, and the limit is {grammar.LENGTH_MAX}")
+    try:
+        grammar.parse(formula)
+    except Failure as failure:
+        raise Failure(f"--metric {name}: {failure}") from None
+    return name, formula
+
+
+def metrics_of(given: list[tuple[Option, str]]) -> dict[str, str]:
+    """Names without formulas may be separated by commas, as perf takes them."""
+    found: dict[str, str] = {}
+    for name, formula in (formula_of(part) for option, value in given if option.name == "metric"
+                          for part in ([value] if "=" in value else value.split(",")) if part.strip()):
+        if found.setdefault(name, formula) != formula:
+            raise Failure(f"--metric {name} was given twice, with different formulas")
+    return found
+
+
+def check_mode(values: Collection[str], command: list[str] | None) -> None:
+    if command == []:
+        raise Failure("a command must follow --")
+    for name in values:
+        if command and name not in WITH_A_COMMAND or "rules" in values and name not in WITH_RULES:
+            raise Failure(f"--{name} cannot be used with {'a command' if command else '--rules'}")
+
+
 def parse(arguments: list[str], environment: Mapping[str, str]) -> Options:
+    arguments = json.loads(environment[IN_SCOPE]) if IN_SCOPE in environment else arguments
+    command = arguments[arguments.index("--") + 1:] if "--" in arguments else None
+    arguments = arguments[:arguments.index("--")] if "--" in arguments else arguments
     given = given_options(arguments, environment)
     values = {option.name: value for option, value in given}
     if "help" in values or "version" in values:
         return Options(help="help" in values, version="version" in values)
+    check_mode(values, command)
     check(given)
+    metrics = metrics_of(given)
     names = [(option.name, part) for option, value in given if option.name in ("cgroup", "job")
              for part in (value.split(",") if option.name == "job" else [value]) if part.strip()]
     by = Kind(choice("by", values.get("by", "job" if "user" in values and not names else "machine"), [kind.value for kind in Kind]))
@@ -180,7 +241,9 @@ def parse(arguments: list[str], environment: Mapping[str, str]) -> Options:
     usual_top = TOP_CGROUPS if (by, output) == (Kind.CGROUP, "text") and "watch" not in values else 0
     options = Options(
         by=by, names=names, user=values["user"].strip() if "user" in values else None,
-        sort=choice("sort", values["sort"], [figure.name for figure in SHOWN]) if "sort" in values else None,
+        sort=sort_key(values["sort"], metrics) if "sort" in values else None,
+        metrics=list(metrics), formulas=[(name, formula) for name, formula in metrics.items() if formula],
+        rules=choice("rules", values["rules"], RULES) if "rules" in values else None, command=command or [],
         watch="watch" in values, neighbours="neighbours" in values,
         peaks=peaks(values.get("peak", "")), thresholds=values.get("thresholds"),
         top=number("top", values["top"]) if "top" in values else usual_top, output=output,

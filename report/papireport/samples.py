@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from papireport.figures import CPU_TIME
+from papireport.metrics.definitions import METRICS, NONE, Asked, Definitions, DefinitionsReader
 from papireport.places import MACHINE, Kind, Place, place_of
 from papireport.runs.records import RunRecord
 
@@ -21,6 +22,7 @@ ABOUT = re.compile(r"papi\.(native\.(total|per\w+)|cgroup\.(time|ended)|event\.(
 # The kernel's own accounting of CPU time, in milliseconds.
 BUSY = [[f"kernel.{scope}.cpu.{mode}" for mode in ("user", "nice", "sys", "intr")] for scope in ("all", "percpu")]
 ROOTS = ("papi", "kernel.all.cpu", "kernel.percpu.cpu")  # the wanted metrics are all below these
+UNCORE_PORTABLES = ("memory.", "energy.")
 SAME_MOMENT = 1.0  # seconds within which pmlogger writes the records of one sample
 
 
@@ -33,6 +35,7 @@ class Record:
     strings: dict[str, str] = field(default_factory=dict)
     is_break: bool = False  # the recording or the connection was interrupted here
     runs: list[RunRecord] | None = None  # None unless papi.cgroup.runs was fetched
+    texts: dict[str, dict[str, str]] = field(default_factory=dict)  # the strings that have instances
 
 
 class Agent(NamedTuple):
@@ -57,6 +60,7 @@ class Sample:
     online: int | None = None
     domain: str = "all"
     patterns: str | None = None  # papi.control.cgroups
+    definitions: Definitions = NONE
 
     @cached_property
     def cpus_with_values(self) -> dict[str, frozenset[Place]]:
@@ -65,7 +69,7 @@ class Sample:
 
     def is_uncore(self, event: str) -> bool:
         """Whether the event belongs to sockets, not to CPUs."""
-        return event.startswith(("memory.", "energy.")) or not self.cpus_with_values.get(event) and any(
+        return event.startswith(UNCORE_PORTABLES) or not self.cpus_with_values.get(event) and any(
             place.kind is Kind.SOCKET for place in self.counters.get(event, ()))
 
     @property
@@ -75,7 +79,7 @@ class Sample:
 
 
 def is_wanted(metric: str) -> bool:
-    return bool(COUNTER.fullmatch(metric) or ABOUT.fullmatch(metric)) or any(metric in modes for modes in BUSY)
+    return bool(COUNTER.fullmatch(metric) or ABOUT.fullmatch(metric)) or any(metric in names for names in (*BUSY, METRICS))
 
 
 def by_place(values: dict[str, int]) -> dict[Place, int]:
@@ -100,7 +104,7 @@ def counters_of(numbers: dict[str, dict[str, int]]) -> Iterator[tuple[str, dict[
                          for name in modes[0] if all(name in mode for mode in modes)}
 
 
-def sample_of(record: Record) -> Sample:
+def sample_of(record: Record, reader: DefinitionsReader) -> Sample:
     def values(name: str) -> dict[str, int]:
         return record.numbers.get(f"papi.{name}", {})
 
@@ -116,10 +120,11 @@ def sample_of(record: Record) -> Sample:
                   cgroups=cgroups, agent=Agent(*agent) if len(agent) == len(Agent._fields) else None,
                   state=values("control.state").get(""), online=values("available.cpus").get(""),
                   domain=record.strings.get("papi.control.domain", "all"),
-                  patterns=record.strings.get("papi.control.cgroups"))
+                  patterns=record.strings.get("papi.control.cgroups"),
+                  definitions=reader.read(record.numbers, record.texts, counters))
 
 
-def samples(records: Iterable[Record], has_state: bool) -> Iterator[Sample]:
+def samples(records: Iterable[Record], has_state: bool, asked: Asked) -> Iterator[Sample]:
     """pmlogger may write one moment as several records, and other agents' metrics at other times.
 
     So records are gathered until they hold the agent's values and the next one belongs to another moment.
@@ -127,11 +132,11 @@ def samples(records: Iterable[Record], has_state: bool) -> Iterator[Sample]:
     def is_complete() -> bool:
         return STATE in gathered.numbers if has_state else any(name.startswith("papi.") for name in gathered.numbers)
 
-    gathered = Record(0)
+    gathered, reader = Record(0), DefinitionsReader(asked)
     for record in records:
         if is_complete() and (record.is_break or record.time > gathered.time + SAME_MOMENT or
                               not gathered.numbers.keys().isdisjoint(record.numbers)):
-            yield sample_of(gathered)
+            yield sample_of(gathered, reader)
             gathered = Record(0)
         if record.is_break:
             gathered = Record(0, is_break=True)
@@ -139,8 +144,9 @@ def samples(records: Iterable[Record], has_state: bool) -> Iterator[Sample]:
             gathered.time = record.time
         gathered.numbers |= record.numbers
         gathered.strings |= record.strings
+        gathered.texts |= record.texts
     if is_complete():
-        yield sample_of(gathered)
+        yield sample_of(gathered, reader)
 
 
 def moments(records: Iterable[Record]) -> Iterator[Record]:
@@ -156,8 +162,8 @@ def moments(records: Iterable[Record]) -> Iterator[Record]:
         elif gathered:
             gathered = Record(gathered.time if record.runs is None else record.time, gathered.numbers | record.numbers,
                               gathered.strings | record.strings, gathered.is_break,
-                              gathered.runs if record.runs is None else record.runs)
-        elif record.numbers or record.strings or record.runs is not None:
-            gathered, is_break = Record(record.time, record.numbers, record.strings, is_break, record.runs), False
+                              gathered.runs if record.runs is None else record.runs, gathered.texts | record.texts)
+        elif record.numbers or record.strings or record.texts or record.runs is not None:
+            gathered, is_break = Record(record.time, record.numbers, record.strings, is_break, record.runs, record.texts), False
     if gathered:
         yield gathered

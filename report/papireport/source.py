@@ -31,6 +31,7 @@ class Host:
             raise Failure(f"cannot connect to pmcd on {options.host or 'this host'}: {cause_of(error)}") from None
         self.host, self.sockets = self.context.host, self.context.sockets
         self.notes: list[Note] = []
+        self.asked = options.formulas
         self.kept: list[Record] | None = [] if options.names and not options.neighbours else None  # for the machine's row beside a job's
         times.set_zone(options, self.context)
         self.interval = times.interval_of(options.interval) if options.interval else 1
@@ -76,11 +77,11 @@ class Host:
             yield record
 
     def samples(self) -> Iterator[Sample]:
-        return samples(self.records(is_wanted, self.steps), has_state=True)
+        return samples(self.records(is_wanted, self.steps), True, self.asked)
 
     def samples_around(self, first: float, last: float) -> Iterator[Sample]:
         """Those that were taken while the runs were followed."""
-        return samples(self.kept or [], has_state=True)
+        return samples(self.kept or [], True, self.asked)
 
 
 Source = Union[Host, archives.Archives]

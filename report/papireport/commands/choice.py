@@ -1,6 +1,7 @@
 """Which cgroups and runs the options name, and which rows are shown in what order."""
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 
 from papireport import Failure
@@ -51,11 +52,13 @@ def names_of(options: Options) -> list[Name]:
 def in_order(rows: Sequence[Row], options: Options) -> tuple[list[Row], list[Note]]:
     """Sorts a list's rows, and leaves out those beyond --top. A row without the figure comes last."""
     key = options.sort or ("wasted" if options.by is Kind.JOB else "cpu_time")
+    if options.sort in options.metrics:
+        key = next((each for row in rows for each in row.figures if each.lower().removeprefix("metric:") == key.lower()), key)
     if options.by in OWN_ORDER and not options.top and not options.sort:
         return list(rows) if options.by is Kind.TIME else sorted(rows, key=lambda row: (len(row.place.name), row.place.name)), []
     if options.sort and not any(key in row.figures for row in rows):
         raise Failure(f"cannot sort by {key}: no row has that figure")
-    ordered = sorted(rows, key=lambda row: (-row.figures.get(key, -1), -row.figures.get("cpu_time", 0),
+    ordered = sorted(rows, key=lambda row: (-row.figures.get(key, -math.inf), -row.figures.get("cpu_time", 0),
                                             -row.counts.get("TOT_INS", 0), row.place.name))
     which = "busiest" if key == "cpu_time" else f"first by {key}:"
     if 0 < options.top < len(rows):

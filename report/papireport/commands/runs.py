@@ -10,6 +10,7 @@ from papireport.commands import machine
 from papireport.commands.choice import Name, in_order, names_of
 from papireport.context import site_file
 from papireport.figures import without_impossible_shares
+from papireport.metrics.formula import without_copies
 from papireport.notes import History, Note, some_of
 from papireport.options import Options
 from papireport.places import Kind, Place
@@ -53,7 +54,7 @@ def read_host(options: Options, source: Source) -> HostRuns:
     needs_steps = options.by is Kind.TIME or options.output == "html" and options.by is Kind.MACHINE
     cuts = cuts_runs(options)
     records = source.run_records(METRICS.__contains__, waits=cuts or options.watches_for_a_while)
-    return follow(source.host, records, source.start, cuts,
+    return follow(source.host, records, source.start, cuts, options.formulas,
                   partial(is_chosen, names_of(options), options.user) if needs_steps else None)
 
 
@@ -103,7 +104,7 @@ def slices_of(group: Group, start: float, end: float, width: float) -> list[Slic
     slices = []
     for step in group.timeline(start, end, width):
         figures = without_impossible_shares(figures_of(step.usage, step.end - step.start))
-        counts = {event: round(count) for event, count in step.usage.counts.items()}
+        counts = without_copies(step.usage.counts)
         slices.append(Slice(step.start, step.end, Row(Place(Kind.TIME, times.local_time(step.start)), figures, counts)))
     return slices
 
@@ -124,6 +125,8 @@ def timelines_of(group: Group) -> dict[str, list[Slice]]:
 
 def rows_of(groups: Sequence[Group], options: Options) -> list[Row]:
     limits = thresholds.load(options.thresholds or site_file("thresholds.conf"), must_exist=bool(options.thresholds))
+    if options.command:
+        limits |= thresholds.FOR_A_COMMAND
     rows = [group.row() for group in groups]
     for group, row in zip(groups, rows):
         if row.facts and options.by in WITH_FINDINGS:
@@ -166,6 +169,7 @@ def named_page(options: Options, sources: Sequence[Source], hosts: Sequence[Host
     if meanwhile := machine.during([source for source in sources if source.host in spans], spans):
         row, report = meanwhile
         rows, history, start, end = [*rows, row], report.history, min(start, report.start), max(end, report.end)
+        history.metrics = {key: metric for host in hosts for key, metric in host.history.metrics.items()} | history.metrics
         notes += [note for note in report.notes() if note.kind != "part_time"]
     else:
         notes += history.on_agent()

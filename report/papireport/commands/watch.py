@@ -11,6 +11,7 @@ from dataclasses import replace
 from papireport import Failure
 from papireport.commands import machine, runs
 from papireport.commands.choice import in_order
+from papireport.metrics.notes import keys_asked_for
 from papireport.options import Options
 from papireport.render import tables, text
 from papireport.render.page import Page
@@ -40,7 +41,7 @@ class Sampler:
 
     def __init__(self, options: Options) -> None:
         self.options, self.host = options, Recent(options)
-        self.follower = HostFollower(self.host.host, 0, runs.cuts_runs(options), None)
+        self.follower = HostFollower(self.host.host, 0, runs.cuts_runs(options), options.formulas, None)
         self.trouble = ""
         if options.needs_runs and not self.host.has_runs:
             raise Failure(f"{self.host.host}: --watch needs papi.cgroup.runs for that, which this host's agent lacks")
@@ -88,6 +89,7 @@ class Screen:
         """The title, and what is below it."""
         try:
             page = self.sampler.page(replace(self.sampler.options, sort=None))
+            page.asked = keys_asked_for(self.sampler.options.metrics, page.history)
         except Failure as failure:
             return self.sampler.host.host, text.paragraph(str(failure), width=max(width - 1, 3))
         title = f"{page.host}, {page.local_time(page.end)[11:]}"

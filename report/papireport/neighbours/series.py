@@ -69,7 +69,7 @@ def host_misses(before: Record, after: Record) -> float | None:
 
 def read_series(host: str, records: Iterable[Record], start: float) -> HostSeries:
     """An interval with a pause, or with too little counted, is left out: all counts would fall and rise together."""
-    series, state, previous = HostSeries(host), HostState(), None
+    series, state, previous = HostSeries(host), HostState(()), None
     last: dict[tuple[str, int], RunRecord] = {}
     workloads: dict[tuple[str, int], Workload] = {}
     for moment in moments(records):

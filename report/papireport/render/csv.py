@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import TextIO
 
-from papireport.figures import FIGURES, RUN_FIGURES
+from papireport.figures import FIGURES, LEVEL_2, RUN_FIGURES
 from papireport.render.page import Accused, Facts, Page
 from papireport.render.units import in_utc
 
@@ -50,8 +50,9 @@ def write(page: Page, stream: TextIO) -> None:
         return
     events, notes = page.events, " ".join(dict.fromkeys(note.kind for note in page.notes))
     keys = [*(figure.name for figure in FIGURES), *(figure.name for figure in RUN_FIGURES)]
-    stream.write(line(["host", "start", "end", "name", *keys, *FACTS, "notes", *events]))
+    later_keys = [*(half.name for half in LEVEL_2), *(metric.key for metric in page.metrics)]
+    stream.write(line(["host", "start", "end", "name", *keys, *FACTS, "notes", *later_keys, *events]))
     first = [page.host, in_utc(page.start), in_utc(page.end)]
     for row in page.rows:
         stream.write(line([*first, row.place.name, *map(row.figures.get, keys), *cells_of(row.facts), notes,
-                           *map(row.counts.get, events)]))
+                           *map(row.figures.get, later_keys), *map(row.counts.get, events)]))

@@ -8,13 +8,13 @@ from functools import partial
 from pathlib import Path
 from typing import TextIO
 
-from papireport.figures import SHOWN, TOPDOWN
+from papireport.figures import LEVEL_2, SHOWN, TOPDOWN
 from papireport.notes import some_of
 from papireport.places import MACHINE, Kind
 from papireport.render import charts, tables
 from papireport.render.charts import COLOURS, GREY, text
 from papireport.render.page import Page, Row, Slice
-from papireport.render.units import duration, prefixed, show, significant
+from papireport.render.units import duration, prefixed, show, significant, with_unit
 
 HERE = Path(__file__).parent
 DISPLAYS = {figure.name: figure.display for figure in SHOWN}
@@ -63,21 +63,35 @@ def timeline_charts(page: Page, lines: Mapping[str, Sequence[Slice]], limit: flo
         return each.row.counts.get(event, 0) / (each.end - each.start) if is_counted else None
 
     rows = [each.row for line in lines.values() for each in line]
-    drawn = [charts.timeline(DISPLAYS[key].label, points(partial(figure_of, key)), partial(show, unit=DISPLAYS[key].unit),
-                             partial(clock, page), limit if key == "cpus" else None) for key in TIMELINES if any(key in row.figures for row in rows)]
+    drawn = [charts.timeline(metric.key, points(partial(figure_of, metric.key)), partial(with_unit, unit=metric.unit), partial(clock, page))
+             for metric in page.metrics if metric.key in page.asked and any(metric.key in row.figures for row in rows)]
+    drawn += [charts.timeline(DISPLAYS[key].label, points(partial(figure_of, key)), partial(show, unit=DISPLAYS[key].unit),
+                              partial(clock, page), limit if key == "cpus" else None) for key in TIMELINES if any(key in row.figures for row in rows)]
     drawn += [charts.timeline(f"{event} per second", points(partial(rate_of, event)), prefixed, partial(clock, page))
-              for event in page.events if not tables.EXPLAINED.fullmatch(event) and not event.endswith("-clock")]
+              for event in tables.unexplained_events(page) if not event.endswith("-clock")]
     names = charts.legend(list(zip(lines, COLOURS))) if 1 < len(lines) <= len(COLOURS) else ""
     return f'{names}<div class="charts">{"".join(drawn[:MOST_TIMELINES])}</div>' if drawn else ""
 
 
 def topdown(row: Row) -> str:
-    shares = [(row.figures[share.name], colour, share.display.label.partition(": ")[2])
+    """A tree that lies on its side: each share's halves stand below it, the second in a lighter colour."""
+    shares = [(row.figures[share.name], colour, share.display.label.partition(": ")[2], share.name)
               for share, colour in zip(TOPDOWN, TOPDOWN_COLOURS) if share.name in row.figures]
     if not shares:
         return ""
-    return (charts.bar([(size, colour, f"{size:.0%}") for size, colour, _ in shares], 1) +
-            charts.legend([(f"{name} {size:.1%}", colour) for size, colour, name in shares]))
+    first = charts.bar([(size, colour, f"{size:.0%}") for size, colour, _, _ in shares], 1)
+    if not all(half.name in row.figures for half in LEVEL_2):
+        return first + charts.legend([(f"{name} {size:.1%}", colour) for size, colour, name, _ in shares])
+    halves = {parent: [(row.figures[half.name], colour + opacity, half.display.label)
+                       for half, opacity in zip((half for half in LEVEL_2 if half.parent == parent), ("d0", "90"))]
+              for _, colour, _, parent in shares}
+
+    def item(size: float, colour: str, name: str, below: str = "") -> str:
+        return f'<li><i style="background:{colour}"></i>{text(name)} <b>{size:.1%}</b>{below and f"<ul>{below}</ul>"}</li>'
+
+    second = charts.bar([(size, colour, f"{size:.0%}") for pair in halves.values() for size, colour, _ in pair], 1)
+    tree = "".join(item(size, colour, name, "".join(item(*half) for half in halves[key])) for size, colour, name, key in shares)
+    return f'{first}{second}<ul class="tree">{tree}</ul>'
 
 
 def roofline(page: Page) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from papireport.figures import LEVEL_2
+from papireport.metrics.formula import Metric
 from papireport.notes import History, Note
 from papireport.places import Kind, Place
 
@@ -100,6 +102,7 @@ class Page:
     all_rows: list[Row] = field(default_factory=list)  # before --top has left any out
     peaks: dict[str, float] = field(default_factory=dict)
 
+    asked: list[str] = field(default_factory=list)  # the keys of the figures that --metric names
     is_of_victims: bool = False  # each row then has its interference
 
     @property
@@ -109,6 +112,11 @@ class Page:
     @property
     def host(self) -> str:
         return self.hosts[0] if len(self.hosts) == 1 else f"{len(self.hosts)} hosts"
+
+    @property
+    def metrics(self) -> list[Metric]:
+        """Level 2 of top-down is left out, since the table of figures has it."""
+        return [metric for key, metric in self.history.metrics.items() if all(key != half.name for half in LEVEL_2)]
 
     @property
     def events(self) -> list[str]:

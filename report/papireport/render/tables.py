@@ -5,14 +5,17 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from papireport.figures import SHOWN
+from papireport.figures import LEVEL_2, SHOWN
+from papireport.metrics.formula import Metric, original_of
 from papireport.places import MACHINE, Kind
 from papireport.render.page import Accused, Interference, Page, Row
-from papireport.render.units import duration, prefixed, printable, show, significant
+from papireport.render.units import duration, prefixed, printable, show, significant, with_unit
 
 # The events whose counts are left out, because the figures say more.
 EXPLAINED = re.compile(r"TOT_INS|TOT_CYC|[FSD]P_OPS|L1_(DC|LD|IC)M|L2_[DT]CM|L3_TCM|TLB_[DI]M|BR_INS|BR_MSP|RES_STL|"
                        r"(topdown|clock|memory|energy)\.\w+")
+KERNEL_EVENT = re.compile(r"perf::|\w+:\w+$")  # or tracepoint
+BRANCH = "  +- "  # before a share of level 2, which stands below its parent
 LONGEST_JOB_NAME = 24
 # What a list of that kind leaves out, because it says little there.
 LEFT_OUT = {Kind.CGROUP: {"seconds", "cpus_allowed", "wasted"}, Kind.TIME: {"seconds"}, Kind.JOB: {"cpu_time", "instructions"},
@@ -29,6 +32,11 @@ class Column(NamedTuple):
 def figure_column(key: str, heading: str, unit: str) -> Column:
     return Column(heading, lambda row: show(row.figures[key], unit) if key in row.figures else "-",
                   lambda row: row.figures.get(key), key)
+
+
+def metric_column(metric: Metric) -> Column:
+    return Column(printable(metric.key), lambda row: printable(with_unit(row.figures[metric.key], metric.unit)) if metric.key in row.figures else "-",
+                  lambda row: row.figures.get(metric.key), metric.key)
 
 
 def count_column(event: str, heading: str) -> Column:
@@ -88,6 +96,13 @@ def victim_columns(page: Page) -> list[Column]:
             of_suspect("L3 misses", lambda each: each.share_of_misses, "{:.0%}".format)]
 
 
+def unexplained_events(page: Page, by_figures: bool = True) -> list[str]:
+    """Those that no enabled metric uses, and with `by_figures` no figure either. The kernel's events always say something."""
+    used = {original_of(event) for metric in page.history.metrics.values() for formula in (metric.formula, metric.threshold)
+            if formula for event in formula.events if not KERNEL_EVENT.match(event)}
+    return [event for event in page.events if event not in used and not (by_figures and EXPLAINED.fullmatch(event))]
+
+
 def list_columns(page: Page) -> list[Column]:
     """Native events have columns where there are no hardware figures to fill the width."""
     if page.is_of_victims:
@@ -95,20 +110,27 @@ def list_columns(page: Page) -> list[Column]:
     keys = {key for row in page.rows for key in row.figures} - LEFT_OUT.get(page.by, set())
     if all(row.figures.get("counted") == 1 for row in page.rows):
         keys.discard("counted")
-    figures = [figure for figure in SHOWN if figure.display.heading and figure.name in keys]
-    events = [] if any(figure.display.group for figure in figures) else page.events
+    figures = [figure for figure in SHOWN if figure.display.heading and figure.name in keys or figure.name in page.asked]
+    events = [] if any(figure.display.group for figure in figures) else unexplained_events(page, by_figures=False)
     columns = [fact_column("" if page.by in (Kind.CPU, Kind.SOCKET, Kind.CGROUP) else page.by.value, name_of), *fact_columns(page)]
     if any(row.facts and row.facts.findings for row in page.rows):
-        columns.append(fact_column("findings", lambda row: ",".join(each.kind for each in row.facts.findings) if row.facts else ""))
-    return [*columns, *(figure_column(figure.name, figure.display.heading, figure.display.unit) for figure in figures),
+        columns.append(fact_column("findings", lambda row: ",".join(dict.fromkeys(each.kind for each in row.facts.findings)) if row.facts else ""))
+    return [*columns, *(metric_column(metric) for metric in page.metrics if metric.key in page.asked),
+            *(figure_column(figure.name, figure.display.heading or figure.name, figure.display.unit) for figure in figures),
             *(count_column(event, event.removeprefix("perf::")) for event in events)]
 
 
 def side_by_side_lines(page: Page) -> list[Column]:
     """One for each figure, and for each event that no figure uses. The table is turned, so each is a line."""
     keys = {key for row in page.rows for key in row.figures}
-    return [*(figure_column(figure.name, figure.display.label, figure.display.unit) for figure in SHOWN if figure.name in keys),
-            *(count_column(event, event) for event in page.events if not EXPLAINED.fullmatch(event))]
+    return [*(figure_column(figure.name, BRANCH * (figure in LEVEL_2) + figure.display.label, figure.display.unit)
+              for figure in SHOWN if figure.name in keys),
+            *(metric_column(metric) for metric in page.metrics if metric.key in keys or metric.key in page.asked),
+            *(count_column(event, event) for event in unexplained_events(page))]
+
+
+def is_command(row: Row) -> bool:
+    return bool(row.facts and row.facts.kind == "command")
 
 
 def side_by_side_headings(page: Page) -> list[str]:
@@ -116,11 +138,13 @@ def side_by_side_headings(page: Page) -> list[str]:
     rows = [row for row in page.rows if row.place != MACHINE]
     paths = [printable(name_of(row)) for row in rows]
     ends = [path.rpartition("/")[2] for path in paths]
-    names = [f"this {rows[0].place.kind.value}"] if len(rows) == 1 else ends if len(set(ends)) == len(ends) else paths
+    names = [f"this {'command' if is_command(rows[0]) else rows[0].place.kind.value}"] if len(rows) == 1 else ends if len(set(ends)) == len(ends) else paths
     return names + ["the machine meanwhile" if len(page.hosts) == 1 else "its hosts meanwhile"] * (len(page.rows) - len(rows))
 
 
 def title_of(row: Row) -> str:
+    if row.facts and is_command(row):
+        return printable(row.facts.job_name)
     title, facts = f"Job {row.place.name}" if row.place.kind is Kind.JOB else name_of(row), row.facts
     if facts:
         title += "".join(form.format(text) for form, text in (

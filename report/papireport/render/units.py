@@ -39,6 +39,14 @@ def some_cpus(value: float) -> str:
     return str(int(value)) if value == int(value) else significant(value)
 
 
+def with_unit(value: float, unit: str) -> str:
+    """A metric's value may be of any size or sign, and its unit has a prefix already."""
+    if value < 0:
+        return f"-{with_unit(-value, unit)}"
+    number = prefixed(value) if value >= 1e5 and not unit else f"{value:.3g}" if 0 < value < 0.1 else significant(value)
+    return f"{number} {unit}".rstrip()
+
+
 def show(value: float, unit: str) -> str:
     if unit == "s":
         return duration(value)

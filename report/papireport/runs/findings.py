@@ -5,10 +5,12 @@ A false finding is worse than none, so each needs a job that ran for long enough
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
+from papireport.metrics.formula import CountsByFormula, values_of
 from papireport.render.page import Finding
-from papireport.render.units import duration, significant
-from papireport.runs.rows import Group, seconds_covered
+from papireport.render.units import duration, significant, with_unit
+from papireport.runs.rows import Group, seconds_covered, value_in
 from papireport.runs.thresholds import Thresholds
 
 
@@ -68,16 +70,37 @@ def memory_bound(figures: dict[str, float], limits: Thresholds) -> Iterator[Find
                                   "over more sockets.")
 
 
+def back_end_bound(figures: dict[str, float], limits: Thresholds) -> Iterator[Finding]:
+    """With level 2, the larger half tells what the back end waits for."""
+    backend, memory, core = (figures[f"topdown.{name}_bound"] for name in ("backend", "memory", "core"))
+    waits = f"{backend:.0%} of its pipeline slots waited in the back end (over {limits['backend_bound']:.0%})"
+    if backend > limits["backend_bound"] and memory >= core:
+        yield Finding("memory_bound", f"Waited for memory: {waits}, {memory:.0%} for loads and stores. Work on blocks that "
+                                      "fit the cache, or spread its tasks over more sockets.")
+    elif backend > limits["backend_bound"]:
+        yield Finding("core_bound", f"Waited for execution units: {waits}, {core:.0%} for other things than memory. Look for "
+                                    "divisions and long chains of dependent operations, and vectorise the hot loops.")
+
+
+def mostly(figures: dict[str, float], half: str, other: str) -> bool:
+    return figures.get(f"topdown.{half}", 0) > figures.get(f"topdown.{other}", 1)
+
+
 def hardware_findings(figures: dict[str, float], limits: Thresholds) -> Iterator[Finding]:
-    yield from memory_bound(figures, limits)
+    has_level_2 = all(f"topdown.{name}_bound" in figures for name in ("backend", "memory", "core"))
+    yield from (back_end_bound if has_level_2 else memory_bound)(figures, limits)
     if (share := figures.get("topdown.frontend_bound", 0)) > limits["frontend_bound"]:
+        advice = ("they arrive, but too few at a time, so unroll less and align the hot loops"
+                  if mostly(figures, "fetch_bandwidth", "fetch_latency") else
+                  "its hot code is large or scattered, so try profile-guided or link-time optimisation")
         yield Finding("frontend_bound", f"Waited for instructions in {share:.0%} of its pipeline slots (over "
-                                        f"{limits['frontend_bound']:.0%}): its hot code is large or scattered, so try "
-                                        "profile-guided or link-time optimisation.")
+                                        f"{limits['frontend_bound']:.0%}): {advice}.")
     if (share := figures.get("topdown.bad_speculation", 0)) > limits["bad_speculation"]:
+        advice = ("most of that is machine clears, so look for threads that write to one cache line, with perf c2c"
+                  if mostly(figures, "machine_clears", "branch_mispredicts") else
+                  "find the unpredictable branches with perf record -e branch-misses, and sort the data or make them branch-free")
         yield Finding("bad_speculation", f"Lost {share:.0%} of its pipeline slots to bad speculation (over "
-                                         f"{limits['bad_speculation']:.0%}): find the unpredictable branches with "
-                                         "perf record -e branch-misses, and sort the data or make them branch-free.")
+                                         f"{limits['bad_speculation']:.0%}): {advice}.")
     if (misses := figures.get("mpki.dtlb", 0)) > limits["tlb"]:
         yield Finding("tlb", f"Missed the data TLB {significant(misses)} times per 1000 instructions (over "
                              f"{limits['tlb']:g}): use huge pages, or walk its arrays in the order of memory.")
@@ -93,6 +116,16 @@ def scalar_code(counts: dict[str, float], limits: Thresholds) -> Iterator[Findin
                                 "-march=native, and read the compiler's vectorisation report.")
 
 
+def over_thresholds(group: Group, covered: CountsByFormula) -> Iterator[Finding]:
+    """The vendors' own, which perf lists with their metrics."""
+    metrics = {key: counts.metric for (key, _, _), counts in covered.items()}
+    for key, is_over in values_of(covered, partial(value_in, group.usage, group.figures["seconds"]), of_thresholds=True).items():
+        if is_over and key in group.figures:
+            metric = metrics[key]
+            yield Finding("threshold", f"{key} is {with_unit(group.figures[key], metric.unit)}, which meets its vendor's threshold "
+                                       f"({metric.threshold_text}). {metric.description.rstrip('. ')}.".removesuffix(" ."))
+
+
 def findings_of(group: Group, limits: Thresholds) -> list[Finding]:
     usage, figures = group.usage, group.figures
     if figures["seconds"] < limits["min_seconds"] or "cpus" not in figures:
@@ -102,8 +135,10 @@ def findings_of(group: Group, limits: Thresholds) -> list[Finding]:
     found = list(cpu_time_findings(group, limits)) if is_job else []
     if figures["cpu_time"] >= limits["min_cpu_seconds"] and not any(finding.kind == "idle" for finding in found):
         enough = limits["min_counted"] * usage.cpu_time
-        found += hardware_findings({name: figures[name] for name, quotient in usage.quotients.items()
-                                    if quotient.time >= enough and name in figures}, limits)
+        covered = {key: counts for key, counts in usage.for_metrics.items() if counts.time >= enough}
+        names = [*(name for name, quotient in usage.quotients.items() if quotient.time >= enough), *(key for key, _, _ in covered)]
+        found += hardware_findings({name: figures[name] for name in names if name in figures}, limits)
         found += scalar_code({event: count / time for event, count in usage.counts.items()
                               if (time := usage.counted[event]) and time >= enough}, limits)
+        found += over_thresholds(group, covered)
     return found

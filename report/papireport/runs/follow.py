@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from papireport.metrics.definitions import NONE, Asked, Definitions
 from papireport.notes import History
 from papireport.runs.host_state import HostState
 from papireport.runs.records import Identity, RunRecord
@@ -46,7 +47,7 @@ class Follower:
     """One run, as far as its records have been seen."""
 
     def __init__(self, first: RunRecord) -> None:
-        self.last = first
+        self.last, self.definitions = first, NONE  # the host's, at that record
         self.baseline: RunRecord | None = None  # its last record before the time window, if it is cut
         self.cut_at = self.gone_at = self.busy_until = 0.0
         self.energy = self.time_with_energy = 0.0
@@ -60,19 +61,20 @@ class Follower:
         self.cut_at, self.stretches, self.steps = time, None, []
         self.energy = self.time_with_energy = 0
 
-    def end_stretch(self, before: RunRecord, after: RunRecord) -> None:
+    def end_stretch(self, before: RunRecord, after: RunRecord, definitions: Definitions) -> None:
         self.stretches = self.stretches or Usage()
-        self.stretches.add(usage_between(self.stretch_start, before))
-        self.stretches.add(usage_between(before, after))
+        self.stretches.add(usage_between(self.stretch_start, before, self.definitions))
+        self.stretches.add(usage_between(before, after, definitions))
         self.stretch_start = after
 
     def advance(self, before: RunRecord | None, after: RunRecord, host: HostState, since: float) -> None:
         """`since` is the time of the previous sample."""
         self.last, self.gone_at = after, 0
         gained = after.time - before.time if before else after.time
-        if before and (before.events != after.events or abs(
+        if before and (before.events != after.events or self.definitions is not host.definitions or abs(
                 len(after.events) * gained - sum(after.counted) + sum(before.counted)) > (1 - THROUGHOUT) * gained):
-            self.end_stretch(before, after)
+            self.end_stretch(before, after, host.definitions)
+        self.definitions = host.definitions
         start, end = max(since, after.start / 1e9), after.end / 1e9 if after.end else host.time
         if not before or gained + (after.missed or 0) - (before.missed or 0) > IDLE_CPUS * 1e9 * (end - start):
             self.busy_until = end
@@ -81,11 +83,13 @@ class Follower:
             self.time_with_energy += gained
 
     def summary(self, host: str, now: float) -> Run:
-        last, usage = self.last, usage_between(self.baseline, self.last)
+        last, usage = self.last, usage_between(self.baseline, self.last, self.definitions)
         if self.stretches:
-            stretches = usage_between(self.stretch_start, last)
+            stretches = usage_between(self.stretch_start, last, self.definitions)
             stretches.add(self.stretches)
             usage.quotients = stretches.quotients | usage.quotients
+            whole = {key[:2] for key in usage.for_metrics}
+            usage.for_metrics |= {key: counts for key, counts in stretches.for_metrics.items() if key[:2] not in whole}
         start = max(self.cut_at, last.start / 1e9)
         end = max(start, last.end / 1e9 if last.end else self.gone_at or now)
         has_energy = self.time_with_energy and self.time_with_energy >= ENOUGH_ENERGY * usage.cpu_time
@@ -112,10 +116,10 @@ def most_complete(before: RunRecord, after: RunRecord) -> RunRecord:
 
 
 class HostFollower:
-    def __init__(self, name: str, start: float, cuts: bool, wants_steps: Callable[[Identity], bool] | None) -> None:
+    def __init__(self, name: str, start: float, cuts: bool, asked: Asked, wants_steps: Callable[[Identity], bool] | None) -> None:
         """With `cuts`, what the runs did before the first sample from `start` on is left out."""
         self.start, self.cuts, self.wants_steps = start, cuts, wants_steps
-        self.result, self.state = HostRuns(name), HostState()
+        self.result, self.state = HostRuns(name), HostState(asked)
         self.followers: dict[tuple[str, int], Follower] = {}
         self.live: set[Follower] = set()
         self.since = 0.0  # the time of the last sample that had the runs
@@ -133,7 +137,8 @@ class HostFollower:
         follower.advance(before, record, self.state, self.since)
         if self.wants_steps and self.wants_steps(record.who):
             start, end = record.start / 1e9, record.end / 1e9 if record.end else self.state.time
-            follower.steps.append(Step(min(end, max(self.since, start) if before else start), end, usage_between(before, record)))
+            follower.steps.append(Step(min(end, max(self.since, start) if before else start), end,
+                                       usage_between(before, record, self.state.definitions)))
         if record.end:
             self.live.discard(follower)
         elif follower not in self.live:
@@ -190,9 +195,9 @@ def forget_shared_cpus(runs: list[Run], online: int | None) -> None:
             run.cpus_allowed = None
 
 
-def follow(name: str, records: Iterable[Record], start: float, cuts: bool,
+def follow(name: str, records: Iterable[Record], start: float, cuts: bool, asked: Asked,
            wants_steps: Callable[[Identity], bool] | None = None) -> HostRuns:
-    follower = HostFollower(name, start, cuts, wants_steps)
+    follower = HostFollower(name, start, cuts, asked, wants_steps)
     for moment in moments(records):
         follower.add(moment)
     return follower.summary()

@@ -3,6 +3,7 @@ from __future__ import annotations
 
 from collections import Counter
 
+from papireport.metrics import definitions
 from papireport.notes import History
 from papireport.runs.records import RunRecord
 from papireport.samples import BUSY, FAULTY, RUNS, STATE, Record
@@ -12,7 +13,7 @@ ENABLED, RUNNING, CPUS = "papi.event.time_enabled", "papi.event.time_running", "
 PACKAGE, DRAM, CYCLES = "papi.energy.package", "papi.energy.dram", "papi.TOT_CYC"
 PATTERNS, DOMAIN = "papi.control.cgroups", "papi.control.domain"
 METRICS = frozenset({RUNS, STATE, STARTED, RESETS, PAUSED, ONLINE, ENABLED, RUNNING, CPUS, PACKAGE, DRAM, CYCLES, PATTERNS,
-                     DOMAIN, *BUSY[0]})
+                     DOMAIN, *BUSY[0], *definitions.METRICS})
 
 Numbers = dict[str, dict[str, int]]
 
@@ -33,7 +34,8 @@ def rise(before: Numbers, after: Numbers, *metrics: str) -> int | None:
 
 
 class HostState:
-    def __init__(self) -> None:
+    def __init__(self, asked: definitions.Asked) -> None:
+        self.reader, self.definitions = definitions.DefinitionsReader(asked), definitions.NONE
         self.time = 0.0
         self.online: int | None = None
         self.patterns: str | None = None
@@ -56,6 +58,9 @@ class HostState:
             self.earlier = self.history()
             self.earlier.restarts += 1
             self.is_broken, self.first, self.last = True, {STARTED: numbers[STARTED]}, {}
+        if (current := self.reader.read(numbers, moment.texts)) is not self.definitions:
+            self.definitions = current
+            self.earlier.add_definitions(current)
         if PACKAGE in numbers and rise(self.last, numbers, RESETS) == 0:
             self.price_energy(numbers)
         self.first, self.last = self.first or numbers, numbers
@@ -85,6 +90,7 @@ class HostState:
 
     def forget_history(self) -> None:
         self.first, self.earlier = self.last, History()
+        self.earlier.add_definitions(self.definitions)
 
     def history(self) -> History:
         def gained(metric: str) -> Counter[str]:

@@ -3,9 +3,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 from papireport.figures import FIGURES, Ratio, Total, without_impossible_shares
+from papireport.metrics.formula import Counts, values_of, without_copies
 from papireport.places import Kind, Place
 from papireport.render.page import Facts, Row
 from papireport.runs.follow import Run, Step
@@ -42,6 +43,12 @@ def seconds_covered(runs: Iterable[Run]) -> float:
     return seconds
 
 
+def value_in(usage: Usage, seconds: float, counts: Counts) -> float | None:
+    """A metric's counts stand for the share of the seconds in which they were counted."""
+    share = counts.time / usage.cpu_time if usage.cpu_time else 1
+    return counts.value(share * seconds, is_whole=usage.knows_missed and share >= ENOUGH_FOR_A_RATE)
+
+
 def figures_of(usage: Usage, seconds: float) -> dict[str, float]:
     """Those that do not depend on which runs the usage is of."""
     figures = {name: quotient.dividend / quotient.divisor for name, quotient in usage.quotients.items()}
@@ -58,7 +65,7 @@ def figures_of(usage: Usage, seconds: float) -> dict[str, float]:
         for rate in RATES:
             if (counted := usage.counted.get(rate.over[0])) and counted >= ENOUGH_FOR_A_RATE * cpu_time:
                 figures[rate.name] = usage.counts[rate.over[0]] / seconds * (cpu_time / counted)
-    return figures
+    return figures | values_of(usage.for_metrics, partial(value_in, usage, seconds)) if usage.for_metrics else figures
 
 
 class Group:
@@ -115,7 +122,7 @@ class Group:
                       user=self.common("user"), job_name=self.common("name"), account=self.common("account"),
                       cgroup=self.common("path"), kind=self.common("kind"), short_name=self.short_name(),
                       namespace=self.common("namespace"), pod=self.common("pod"), container_name=self.common("container_name"))
-        return Row(self.place, self.figures, {event: round(count) for event, count in self.usage.counts.items()}, facts)
+        return Row(self.place, self.figures, without_copies(self.usage.counts), facts)
 
     def timeline(self, start: float, end: float, width: float) -> list[Step]:
         """The usage in slices of `width` seconds. What a run did between two samples is spread evenly."""

@@ -41,6 +41,8 @@ TABLE = {
 
 Thresholds = dict[str, float]
 DEFAULTS = {name: threshold.value for name, threshold in TABLE.items()}
+# Whoever runs one command under pcp papi wants it judged, and a second is long enough for counts to mean something.
+FOR_A_COMMAND = {"min_seconds": 0.0, "min_cpu_seconds": 1.0}
 
 
 def parse(text: str, path: str) -> Thresholds:
