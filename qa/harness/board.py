@@ -19,8 +19,13 @@ class Board(c.Structure):
     def create(cls, path):
         with open(path, "w+b") as file:
             file.truncate(c.sizeof(cls) + SCRIPT)
-            memory = mmap.mmap(file.fileno(), 0)
         path.chmod(0o666)
+        return cls.open(path)
+
+    @classmethod
+    def open(cls, path):
+        with open(path, "r+b") as file:
+            memory = mmap.mmap(file.fileno(), 0)
         board = cls.from_buffer(memory)
         board.memory = memory
         return board

@@ -14,6 +14,7 @@ G = 10**9
 U32, U64, DOUBLE, STRING, EVENT = 1, 3, 5, 6, 9
 COUNTER, INSTANT, DISCRETE = 1, 3, 4
 NO_INDOM, CPU_INDOM, EVENT_INDOM = 0xFFFFFFFF, 382 << 22, 382 << 22 | 3
+METRIC_INDOM, METRIC_PARTS = 382 << 22 | 8, ("formula", "unit", "threshold", "granularity", "description")
 COUNT, MILLISECONDS = 1 << 20, 1 << 24 | 2 << 12  # as pmUnits
 PORTABLE = {"topdown.slots": 0, "topdown.retiring": 1, "topdown.bad_speculation": 2, "topdown.frontend_bound": 3,
             "topdown.backend_bound": 4, "memory.read_bytes": 20, "memory.write_bytes": 21, "energy.package": 30}
@@ -151,17 +152,29 @@ def describe(writer, events, cpus, other_metrics):
     writer.add_instances(EVENT_INDOM, events)
 
 
+def describe_formulas(writer, formulas):
+    """Returns the values of papi.metric."""
+    for number, part in enumerate(METRIC_PARTS):
+        writer.add_metric(f"papi.metric.{part}", pmid(14, number), STRING, METRIC_INDOM, DISCRETE, 0)
+    writer.add_instances(METRIC_INDOM, list(formulas))
+    return {f"papi.metric.{part}": [parts[number] for parts in formulas.values()] for number, part in enumerate(METRIC_PARTS)}
+
+
 def parameter_kind(name):
     numbers = {"id", "start", "end", "time", "missed", "count", "counted"}
     return U64 if name in numbers else {"uid": U32, "cpus_allowed": DOUBLE}.get(name, STRING)
 
 
 def write_host(path, jobs, until, host="node1", since=0, interval=60, cpus=64, watts=400, bandwidth=40 * G,
-               other_metrics=0):
-    """The host does nothing but its jobs, and its agent started at START. Other agents' metrics are per CPU."""
+               other_metrics=0, formulas=None):
+    """The host does nothing but its jobs, and its agent started at START. Other agents' metrics are per CPU.
+
+    `formulas` are what papi.metric has: {name: its values, in the order of METRIC_PARTS}.
+    """
     events = sorted({event for job in jobs for event in job.rates if event in PRESETS or event in PORTABLE})
     writer, waiting = Writer(path, host, since), sorted(jobs, key=lambda job: -job.start)
     describe(writer, events, cpus, other_metrics)
+    of_formulas = describe_formulas(writer, formulas) if formulas else {}
     live, done, before = [], dict.fromkeys([*events, "time"], 0), -1e18
     writer.note_position(since)
     for now in range(since, until + 1, interval):
@@ -181,7 +194,7 @@ def write_host(path, jobs, until, host="node1", since=0, interval=60, cpus=64, w
         values |= {f"papi.percpu.{event}": [count] * cpus for event, count in each.items()}
         values |= {"papi.energy.package": watts * now, "papi.memory.read_bytes": bandwidth * now * 3 // 4,
                    "papi.memory.write_bytes": bandwidth * now // 4} if events else {}
-        writer.write(now, values | {
+        writer.write(now, values | of_formulas | {
             "papi.event.cpus": [cpus] * len(events), "papi.event.time_enabled": [now * G * cpus] * len(events),
             "papi.event.time_running": [now * G * cpus] * len(events), "papi.control.state": 1, "papi.available.cpus": cpus,
             "papi.agent.started": START * G, "papi.agent.resets": 0, "papi.agent.paused": 0, "papi.control.cgroups": "jobs",

@@ -111,12 +111,16 @@ class Sim:
 
     def lay_out_cpus(self):
         """The kernel shows the topology of online CPUs only."""
+        def beside(cpu, part_of):
+            return cpu_list(other for other in range(self.cpus) if part_of(other) == part_of(cpu))
+
         def one(cpu):
             first = cpu - cpu % 2
             return {f"node{self.socket_of(cpu) + 1}": {}, "topology" if cpu in self.online else ".topology": {
                 "core_id": self.core_of(cpu), "physical_package_id": self.socket_of(cpu),
                 "die_id": self.die_of(cpu) % self.dies,
-                "thread_siblings_list": f"{first}-{first + 1}" if self.smt else cpu}}
+                "thread_siblings_list": f"{first}-{first + 1}" if self.smt else cpu,
+                "core_siblings_list": beside(cpu, self.socket_of), "die_cpus_list": beside(cpu, self.die_of)}}
 
         self.write_tree(CPU_DIR, {
             "possible": f"0-{self.cpus - 1}", "present": f"0-{self.cpus - 1}",

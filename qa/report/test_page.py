@@ -60,6 +60,18 @@ def test_a_jobs_page(shown, tmp_path):
     assert page["lines"][5] == pytest.approx(page["lines"][3] * 74 / 240, rel=0.05)  # an idle host has no IPC
 
 
+def test_level_2_is_drawn_below_level_1(shown, tmp_path):
+    halves = {"retiring": ("light_operations", "heavy_operations"), "bad_speculation": ("branch_mispredicts", "machine_clears"),
+              "frontend_bound": ("fetch_latency", "fetch_bandwidth"), "backend_bound": ("memory_bound", "core_bound")}
+    formulas = {f"topdown.{half}": (f"{part} * topdown.{parent} / topdown.slots", "1", "", "thread", "")
+                for parent, both in halves.items() for half, part in zip(both, (0.8, 0.2), strict=True)}
+    write_host(tmp_path / "archives/a", [Job("7", 60, HOUR, rates=SLOW)], HOUR + 60,
+               formulas=formulas | {"cpi": ("TOT_CYC / TOT_INS", "1", "cpi > 1", "thread", MARKUP)})
+    page = shown("--job", 7)
+    assert re.search(r"back-end bound\W+67.*?memory bound\W+53\.8.*?core bound\W+13\.4", page["text"].partition("Pipeline slots")[2], re.S | re.I)
+    assert "cpi is 1.50" in page["text"] and page["images"] == 0 and not page["overflows"]
+
+
 def test_without_a_pmu_and_with_markup_for_a_name(shown, tmp_path):
     job = Job("7", 60, HOUR, 1, 64, user=MARKUP, rates={"perf::page-faults": 900}, identity={"name": MARKUP})
     write_host(tmp_path / "archives/a", [job], HOUR)

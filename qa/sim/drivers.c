@@ -49,6 +49,12 @@ static bool is_generic(const struct perf_event_attr *attr)
     return attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
 }
 
+// perf, which the agent may run for its tables, tries all sorts of events to see what works.
+static bool is_perf(void)
+{
+    return strcmp(program_invocation_short_name, "perf") == 0;
+}
+
 // perf_init_event, and the check of each core PMU that the CPU is one of its own.
 static int find_type(struct pmu_event *event)
 {
@@ -64,8 +70,7 @@ static int find_type(struct pmu_event *event)
     if (core ? !pmu.devices[type]->general : is_generic(attr))
         return -ENOENT;
     if (core && type != own) {
-        // A newer perf, which the agent may run for its names, tries this to see what works.
-        pmu.board->misplaced += strcmp(program_invocation_short_name, "perf") != 0;
+        pmu.board->misplaced += !is_perf();
         return -ENOENT;
     }
     event->type = (uint32_t)type;
@@ -153,7 +158,7 @@ int driver_admit(struct pmu_event *event)
 
     if (cpu->open_error || cpu->offline)
         return cpu->offline ? -ENODEV : -cpu->open_error;
-    if (event->attr.sample_period || event->attr.precise_ip)
+    if ((event->attr.sample_period || event->attr.precise_ip) && !is_perf())
         abort();
     int error = find_type(event);
     if (!error && rate_refused(&event->attr))

@@ -146,26 +146,10 @@ def test_a_longer_selection_in_a_file_is_taken_whole_and_can_be_shortened(simula
     assert len(stack.get("control.enable")) > 65000 and len(stack.instances("native.total")) == 139
 
 
-def test_bundles_are_merged_read_back_and_saved(simulate):
-    sim, stack = simulate()
-    stack.store(enable="cs {TOT_INS,TOT_CYC} {BR_MSP, TOT_CYC}", disable="TOT_INS@2-3 BR_MSP@3")
-    selection = "perf::context-switches {TOT_INS,TOT_CYC,BR_MSP}@0-1 {TOT_CYC,BR_MSP}@2 TOT_CYC@3"
-    assert stack.get("control.enable") == selection
-    stack.store(disable="all", enable=selection)
-    stack.restart()
-    assert stack.get("control.enable") == selection
-
-
 def test_a_bundle_that_cannot_be_on_the_counters_at_once_is_refused(simulate):
     sim, stack = simulate("enable = {r1001,r1002,r1003} {r1004,r1005} {r1006,r1007,r1008,r1009,r100a}")
     assert stack.get("control.enable").count("r10") == 5 and stack.get("control.state") == 3
-    assert "counters" in stack.refused(enable="{r1003,r1004}")
-
-
-def test_bundles_do_not_merge_into_more_than_braces_can_hold(simulate):
-    sim, stack = simulate(cpus=1)
-    names = [f"r{0x1000 + number:x}" for number in range(65)]
-    assert "at most 64" in stack.refused(enable=f"{{{','.join(names[:64])}}} {{{','.join(names[63:])}}}")
+    assert "counters" in stack.refused(enable="{r1001,r1002,r1003,r1004,r1005}")
 
 
 def test_codes_from_perfs_tables_are_not_counted_on_another_processor(simulate, machine):

@@ -27,13 +27,6 @@ HARD_NAMES = """ocr.reads_to_core.snc_dram ocr.reads_to_core.snc_cache.hitm l2_r
     local_processor_read_data_beats_cs0 umc_cas_cmd.rd ocr.demand_data_rd.l3_miss unc_cha_tor_inserts.ia_miss_drd""".split()
 
 
-@pytest.fixture(params=["installed", "6.12", *filter(None, os.environ.get("OTHER_PERFS", "").split(":"))])
-def perf(request, scratch):
-    if request.param == "6.12":
-        return reference.perf(scratch())
-    return Path("/usr/bin/perf" if request.param == "installed" else request.param)
-
-
 def attributes(codes):
     return {code[2:6] for code in codes} if isinstance(codes, list) else set()
 
@@ -187,23 +180,6 @@ def test_the_table_of_an_older_model_is_not_used(machine, scratch):
     assert "for an older one" in resolve(zen4, ["ex_ret_instr"], {"PERF_CPUID": PROCESSORS["zen3"].cpuid})["ex_ret_instr"]
     mistaken = machine(table="amd64_fam19h_zen3", processor="zen4")
     assert "another generation of Zen" in resolve(mistaken, ["retired_ops"], WITHOUT_PERF)["retired_ops"]
-
-
-@pytest.fixture
-def fake_perf(scratch):
-    """Makes a perf that notes each run and then does something. Gives its environment and the notes."""
-    def make(commands):
-        directory = scratch()
-        directory.chmod(0o777)
-        (directory / "perf").write_text(
-            f"#!/bin/sh\nPATH=/usr/bin\n"
-            f"echo $$ $(id -u) $(grep CapEff /proc/self/status) $(ls /proc/self/fd) $2 >>{directory}/runs\n{commands}\n")
-        (directory / "perf").chmod(0o755)
-        (directory / "runs").touch()
-        (directory / "runs").chmod(0o666)
-        return {"PATH": str(directory)}, lambda: [line.split() for line in (directory / "runs").read_text().splitlines()]
-
-    return make
 
 
 def test_perf_is_run_seldom_and_with_nothing_of_the_agents(machine, start, fake_perf):

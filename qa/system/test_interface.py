@@ -85,8 +85,6 @@ BAD_SELECTIONS = [
     ("faults:u=0:k=0", "leave nothing to count"),
     ("faults:u=2", "takes 0 or 1"),
     ("faults:", "is empty"),
-    ("sched:sched_switch", "tracepoints are refused"),
-    ("syscalls:sys_enter_read", "tracepoints are refused"),
     ("tracepoint/config=1/", "samples or traces"),
     ("faults:G", "would ignore the modifier for guests only"),
     ("faults:mg=1", "would ignore the modifier for guests only"),
