@@ -75,8 +75,8 @@ fi
 %doc README.md docs
 
 %changelog
-* Tue Dec 29 2026 pmdapapi maintainers <pmdapapi@example.org> - 1.2.0-1
-- Runs, and reports on the jobs of a cluster. debian/changelog has the upgrade steps.
+* Wed Dec 30 2026 pmdapapi maintainers <pmdapapi@example.org> - 1.2.0-1
+- Runs, metrics, tracepoints, and reports on a cluster's jobs. debian/changelog has the upgrade steps.
 
 * Fri Dec 25 2026 pmdapapi maintainers <pmdapapi@example.org> - 1.1.0-1
 - First RPM.

@@ -27,7 +27,7 @@ class World:
 
     def rate(self, instance):
         name, place = instance.rsplit("::", 1)
-        if name in OWN:
+        if (name := name.partition("~")[0]) in OWN:
             return self.sim.rate(OWN[name], int(place.removeprefix("cpu")))
         return self.sim.shared.rate(*SHARED[name], int(place.removeprefix("socket")))
 

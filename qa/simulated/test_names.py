@@ -204,7 +204,7 @@ REFUSALS = {
     "mem_load_retired.l1_miss:pp": "the modifier p is refused",
     "unc_m_cas_cuont.rd": "(the nearest is unc_m_cas_count.rd)",
     "unc_m_cas_count.rd:c=1": "terms as in uncore_imc/unc_m_cas_count.rd,cmask=1/",
-    "tma_retiring": "group:topdown"}
+    "tma_retiring": "write metric: before it"}
 
 
 def test_every_refusal_leads_somewhere(machine):

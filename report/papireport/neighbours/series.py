@@ -69,7 +69,8 @@ def host_misses(before: Record, after: Record) -> float | None:
 
 def read_series(host: str, records: Iterable[Record], start: float) -> HostSeries:
     """An interval with a pause, or with too little counted, is left out: all counts would fall and rise together."""
-    series, state, previous = HostSeries(host), HostState(()), None
+    series, state = HostSeries(host), HostState(())
+    previous: Record | None = None
     last: dict[tuple[str, int], RunRecord] = {}
     workloads: dict[tuple[str, int], Workload] = {}
     for moment in moments(records):
@@ -78,7 +79,7 @@ def read_series(host: str, records: Iterable[Record], start: float) -> HostSerie
             continue
         if not state.take_break() and previous and start <= previous.time < moment.time and (
                 moment.numbers.get(PAUSED) == previous.numbers.get(PAUSED)):
-            usages = [usage_between(last.get(run.who[:2]), run) for run in moment.runs]
+            usages = [usage_between(last.get(run.who[:2]), run, state.definitions) for run in moment.runs]
             if is_counted(usages):
                 for run, usage in zip(moment.runs, usages):
                     if usage.cpu_time:
