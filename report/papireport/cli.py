@@ -1,6 +1,7 @@
 """Runs pcp papi: from the options to a source, a report and its output."""
 from __future__ import annotations
 
+import gc
 import importlib
 import io
 import os
@@ -10,7 +11,7 @@ from collections.abc import Sequence
 from typing import TextIO
 
 from papireport import Failure, options
-from papireport.commands import instances, machine, neighbours, runs
+from papireport.commands import instances, machine, runs
 from papireport.context import pcp_version
 from papireport.metrics.notes import keys_asked_for, missing_values
 from papireport.notes import Note, some_of
@@ -33,6 +34,8 @@ def page_without_runs(chosen: options.Options, sources: Sequence[Source]) -> Pag
 
 def page_of(chosen: options.Options, sources: Sequence[Source]) -> Page:
     if chosen.neighbours:
+        from papireport.commands import neighbours  # here, because other reports start quicker without it
+
         return neighbours.page_of(chosen, sources)
     if not chosen.needs_runs:
         return machine.page_of(chosen, sources)
@@ -102,6 +105,7 @@ def run(chosen: options.Options, stream: TextIO) -> int:
 
 
 def main() -> int:
+    gc.set_threshold(100_000)  # a report makes millions of objects, and hardly any cycles
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for names that the locale cannot show
     try:

@@ -5,7 +5,7 @@ import ctypes
 import os
 import struct
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 # The report divides for itself, and the stand-ins among the derived metrics would pass for counters.
@@ -20,8 +20,9 @@ from papireport.samples import ROOTS, STATE, Record
 
 VALUE_SET = struct.Struct("Iii0P")  # the PMID, the number of values and their form
 VALUE = struct.Struct("iP")  # an instance, and a 32-bit value or the address of a block with a longer one
+FIRST_VALUE = struct.Struct("Iii0PiP").unpack_from  # both of those
 U32 = struct.Struct("I")
-BLOCK_HEADER = 4
+BLOCK_HEADER, U64_BLOCK = 4, 12
 IN_BLOCK = struct.Struct(f"={BLOCK_HEADER}xQ").unpack_from
 # The address space as a buffer, so that libpcp's results are unpacked where they lie. ctypes is five times slower.
 MEMORY = memoryview((ctypes.c_char * (sys.maxsize - 1)).from_address(0))
@@ -59,6 +60,13 @@ def cause_of(error: Any) -> str:
     return str(pmapi.pmContext.pmErrStr(error.args[0]))
 
 
+def in_blocks(blocks: tuple[int, ...]) -> Sequence[int]:
+    """The 64-bit numbers at those addresses. They mostly lie one after another."""
+    if blocks == tuple(range(blocks[0], blocks[0] + U64_BLOCK * len(blocks), U64_BLOCK)):
+        return struct.unpack_from("=" + f"{BLOCK_HEADER}xQ" * len(blocks), MEMORY, blocks[0])
+    return [IN_BLOCK(MEMORY, block)[0] for block in blocks]
+
+
 class Context:
     """Its methods raise PcpError."""
 
@@ -67,6 +75,7 @@ class Context:
         self.host: str = self.pcp.pmGetContextHostName()
         self.pmids: Any = None
         self.wanted: dict[int, Wanted] = {}  # by PMID
+        self.single_u64s: dict[int, str] = {}  # of those, the names of most: 64-bit numbers without instances
         self.names: dict[tuple[int, int], str] = {}  # by instance domain and instance
         self.last_names: dict[int, tuple[tuple[int, ...], list[str]]] = {}  # by instance domain
         self.sockets: dict[Place, Place] = {}  # of each CPU seen so far
@@ -90,6 +99,8 @@ class Context:
         self.pmids = self.pcp.pmLookupName(metrics)
         descs = [self.pcp.pmLookupDesc(pmid).contents for pmid in self.pmids]
         self.wanted = {desc.pmid: Wanted(name, desc.type, desc.indom) for name, desc in zip(metrics, descs)}
+        self.single_u64s = {desc.pmid: name for name, desc in zip(metrics, descs)
+                            if desc.type == cpmapi.PM_TYPE_U64 and desc.indom == cpmapi.PM_INDOM_NULL}
         return True
 
     @property
@@ -123,11 +134,9 @@ class Context:
         except ValueError:
             raise PcpError(cpmapi.PM_ERR_LOGREC) from None
 
-    def decode(self, address: int, wanted: Wanted, record: Record) -> None:
-        """Unpacks a pmValueSet at once: a day of a large machine has millions of values."""
-        _, count, form = VALUE_SET.unpack_from(MEMORY, address)
+    def decode(self, address: int, count: int, form: int, wanted: Wanted, record: Record) -> None:
+        """Unpacks a pmValueSet's values at once: a day of a large machine has millions."""
         metric, kind, indom = wanted
-        address += VALUE_SET.size
         if kind == cpmapi.PM_TYPE_EVENT and count >= 0:
             record.runs = self.runs_at(address) if count else []
         elif count > 0 and kind == cpmapi.PM_TYPE_STRING:
@@ -139,7 +148,7 @@ class Context:
                 record.texts[metric] = dict(zip(self.names_of(indom, fields[::2]), texts))
         elif count > 0:
             fields = struct.unpack_from(("i0PI0P" if form == cpmapi.PM_VAL_INSITU else "iP") * count, MEMORY, address)
-            numbers = fields[1::2] if form == cpmapi.PM_VAL_INSITU else [IN_BLOCK(MEMORY, block)[0] for block in fields[1::2]]
+            numbers = fields[1::2] if form == cpmapi.PM_VAL_INSITU else in_blocks(fields[1::2])
             found = record.numbers[metric] = dict(zip(self.names_of(indom, fields[::2]), numbers))
             found.pop(NAMELESS, None)
 
@@ -163,9 +172,12 @@ class Context:
             shape = count, U32.unpack_from(MEMORY, sets[0])[0], U32.unpack_from(MEMORY, sets[-1])[0]
             if shape not in self.positions:
                 self.positions[shape] = [i for i in range(count) if U32.unpack_from(MEMORY, sets[i])[0] in self.wanted]
-            for address in map(sets.__getitem__, self.positions[shape]):
-                if wanted := self.wanted.get(U32.unpack_from(MEMORY, address)[0]):
-                    self.decode(address, wanted, record)
+            for position in self.positions[shape]:
+                pmid, values, form = VALUE_SET.unpack_from(MEMORY, address := sets[position])
+                if values == 1 and form != cpmapi.PM_VAL_INSITU and (metric := self.single_u64s.get(pmid)):
+                    record.numbers[metric] = {"": IN_BLOCK(MEMORY, FIRST_VALUE(MEMORY, address)[4])[0]}
+                elif wanted := self.wanted.get(pmid):
+                    self.decode(address + VALUE_SET.size, values, form, wanted, record)
         self.pcp.pmFreeResult(result)
         if record.is_break:
             self.forget_names()

@@ -151,7 +151,8 @@ def samples(records: Iterable[Record], has_state: bool, asked: Asked) -> Iterato
 
 def moments(records: Iterable[Record]) -> Iterator[Record]:
     """Like samples(), but it only merges the records of one moment, whatever metrics they have."""
-    gathered, is_break = None, False
+    gathered: Record | None = None
+    is_break = False
     for record in records:
         if gathered and (record.is_break or record.time > gathered.time + SAME_MOMENT or
                          None not in (gathered.runs, record.runs) or not gathered.numbers.keys().isdisjoint(record.numbers)):

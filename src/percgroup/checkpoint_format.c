@@ -105,7 +105,7 @@ static void format_run(const struct run *run, struct text *out)
         [NUMBER_END] = run->end,
         [NUMBER_TIME] = run->totals.time,
         [NUMBER_MISSED] = run->totals.missed,
-        [NUMBER_CPUS_ALLOWED] = (uint64_t)(run->cpus_allowed * PARTS_OF_A_CPU + 0.5),
+        [NUMBER_CPUS_ALLOWED] = (uint64_t)(run->cpus_allowed * (double)PARTS_OF_A_CPU + 0.5),
         [NUMBER_UID] = run->identity.uid,
         [NUMBER_USAGE] = run->check.usage,
         [NUMBER_ACCOUNTED] = run->check.accounted,
@@ -200,7 +200,7 @@ static void restore_run(struct parser *parser, const char *path, const uint64_t 
     run->last_seen = parser->saved;
     run->totals.time = numbers[NUMBER_TIME];
     run->totals.missed = numbers[NUMBER_MISSED];
-    run->cpus_allowed = (double)numbers[NUMBER_CPUS_ALLOWED] / PARTS_OF_A_CPU;
+    run->cpus_allowed = (double)numbers[NUMBER_CPUS_ALLOWED] / (double)PARTS_OF_A_CPU;
     run->check.usage = numbers[NUMBER_USAGE];
     run->check.accounted = numbers[NUMBER_ACCOUNTED];
     run->identity.uid = (uint32_t)numbers[NUMBER_UID];

@@ -53,9 +53,9 @@ def interference(victim: Victim, series: HostSeries, with_timelines: bool) -> In
 def read_host(options: Options, source: Source) -> HostResult:
     series = read_series(source.host, source.run_records(WANTED.__contains__, waits=True), source.start)
     chosen = [each for each in series.workloads if is_chosen(names_of(options), options.user, each.who)]
-    victims = [interference(victim, series, options.output == "html") for victim in map(as_victim, chosen) if victim]
-    return HostResult(source.host, series.spans[:1] + series.spans[-1:],
-                      sum(len(log_cpi_of(each)) >= MIN_SAMPLES for each in chosen), victims)
+    judged = [(each, log_cpi) for each in chosen if len(log_cpi := log_cpi_of(each)) >= MIN_SAMPLES]
+    victims = [interference(victim, series, options.output == "html") for pair in judged if (victim := as_victim(*pair))]
+    return HostResult(source.host, series.spans[:1] + series.spans[-1:], len(judged), victims)
 
 
 def row_of(found: Interference) -> Row:

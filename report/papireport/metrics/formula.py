@@ -1,9 +1,9 @@
 """A metric as a list of steps, and its value for some counts."""
 from __future__ import annotations
 
-import hashlib
 import math
 import operator
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -62,7 +62,7 @@ class Formula:
     @cached_property
     def identity(self) -> str:
         """It is the same whichever groups the events are counted in."""
-        return hashlib.sha256(repr((self.steps, [*map(original_of, self.events)])).encode()).hexdigest()
+        return sys.intern(repr((self.steps, [*map(original_of, self.events)])))
 
     @cached_property
     def is_per_second(self) -> bool:

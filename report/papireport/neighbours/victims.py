@@ -48,11 +48,8 @@ def episodes_of(slow: list[int]) -> list[range]:
     return episodes
 
 
-def as_victim(workload: Workload) -> Victim | None:
+def as_victim(workload: Workload, log_cpi: dict[int, float]) -> Victim | None:
     """The baseline starts from the lower quartile, since a victim may be slow for most of the time."""
-    log_cpi = log_cpi_of(workload)
-    if len(log_cpi) < MIN_SAMPLES:
-        return None
     values = list(log_cpi.values())
     margin = max(math.log(MIN_SLOWDOWN), DEVIATIONS * noise_of(values))
     quartile = sorted(values)[len(values) // 4]

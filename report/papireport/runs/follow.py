@@ -125,14 +125,14 @@ class HostFollower:
         self.since = 0.0  # the time of the last sample that had the runs
 
     def add_run(self, record: RunRecord) -> None:
-        follower = self.followers.get(record.who[:2])
+        follower = self.followers.get(key := record.who[:2])
         before = follower.last if follower else None
         if not follower:
-            follower = self.followers[record.who[:2]] = Follower(record)
+            follower = self.followers[key] = Follower(record)
         elif follower.last.end:
             follower.last = follower.last._replace(who=record.who)
             return
-        else:
+        elif record.end:
             record = most_complete(follower.last, record)
         follower.advance(before, record, self.state, self.since)
         if self.wants_steps and self.wants_steps(record.who):
@@ -185,7 +185,7 @@ def forget_shared_cpus(runs: list[Run], online: int | None) -> None:
     """A job that may use every CPU while another runs beside it is not confined to what it has asked for."""
     jobs = sorted((run for run in runs if run.who.kind == "job"), key=lambda run: run.start)
     sharing: set[str] = set()
-    latest = None  # the job so far that ends last
+    latest: Run | None = None  # the job so far that ends last
     for run in jobs:
         if latest and min(latest.end, run.end) - run.start > 0.1 * (min(latest.end - latest.start, run.end - run.start)):
             sharing |= {latest.who.job, run.who.job}

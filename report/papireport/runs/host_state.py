@@ -26,10 +26,9 @@ def rise(before: Numbers, after: Numbers, *metrics: str) -> int | None:
     """The sum of the counters' deltas, if they all have values and none has fallen."""
     total = 0
     for metric in metrics:
-        first, last = single(before, metric), single(after, metric)
-        if first is None or last is None or last < first:
+        if metric not in before or metric not in after or (step := after[metric][""] - before[metric][""]) < 0:
             return None
-        total += last - first
+        total += step
     return total
 
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from papireport.places import readable_path
@@ -81,8 +82,10 @@ def text_of(value: bytes) -> str:
     return value.rstrip(b"\0").decode(errors="backslashreplace")
 
 
-def readable_text(value: str) -> str:
-    return readable_path(value).replace("\\x20", " ").replace("\\x5c", "\\") if "\\" in value else value
+@lru_cache(maxsize=1024)
+def readable_text(value: bytes) -> str:
+    text = text_of(value)
+    return readable_path(text).replace("\\x20", " ").replace("\\x5c", "\\") if "\\" in text else text
 
 
 class IdentityShape:
@@ -97,13 +100,13 @@ class IdentityShape:
             values[name] = data[offset:offset + size]
             parts.append(f"{PARAMETER.size + size}s{-size % 4}x")
         self.count, self.struct = len(parts), struct.Struct("=" + "".join(parts))
-        self.expected = self.struct.unpack_from(data, at)
-        self.who = Identity(text_of(values["boot"]), struct.unpack("=Q", values["id"])[0],
-                            readable_path(text_of(values["path"])),
-                            *(readable_text(text_of(values[name])) if name in values else "" for name in Identity._fields[3:]))
+        self.expected, self.bytes = self.struct.unpack_from(data, at), data[at:at + self.struct.size]
+        self.who = Identity(text_of(values["boot"]), struct.unpack("=Q", values["id"])[0], readable_path(text_of(values["path"])),
+                            *[readable_text(values[name]) if name in values else "" for name in Identity._fields[3:]])
 
     def fits(self, data: bytes, at: int) -> bool:
-        return at + self.struct.size <= len(data) and self.struct.unpack_from(data, at) == self.expected
+        """The padding may differ."""
+        return data.startswith(self.bytes, at) or at + self.struct.size <= len(data) and self.struct.unpack_from(data, at) == self.expected
 
 
 class NumbersShape:
@@ -130,10 +133,10 @@ class NumbersShape:
         return at + self.headers.size <= len(data) and self.headers.unpack_from(data, at) == self.expected
 
     def record(self, who: Identity, data: bytes, at: int) -> RunRecord:
-        values, first = (*self.numbers.unpack_from(data, at), None), self.first_count
+        values, first = self.numbers.unpack_from(data, at) + (None,), self.first_count
         start, end, cpus_allowed, time, missed = self.scalars
-        return RunRecord(who, values[start], values[end], values[cpus_allowed], values[time], values[missed],
-                         self.events, values[first:-1:2], values[first + 1:-1:2])
+        return RunRecord._make((who, values[start], values[end], values[cpus_allowed], values[time], values[missed],
+                                self.events, values[first:-1:2], values[first + 1:-1:2]))
 
 
 class Decoder:

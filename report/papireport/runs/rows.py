@@ -109,6 +109,8 @@ class Group:
 
     def common(self, field: str) -> str:
         """The value that the runs have in common, where they have one."""
+        if len(self.runs) == 1:
+            return str(getattr(self.runs[0].who, field))
         values: set[str] = {getattr(run.who, field) for run in self.runs} - {""}
         return values.pop() if len(values) == 1 else ""
 
