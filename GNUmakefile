@@ -6,8 +6,9 @@
 VERSION := 1.2.0
 BUILD ?= build
 
-# Debian's hardening flags, for builds that bring none of their own.
-CFLAGS ?= -O2 -g -fstack-protector-strong -fstack-clash-protection -D_FORTIFY_SOURCE=2
+# Debian's hardening flags, for builds that bring none of their own. A fetch runs with cold caches
+# through many small functions, so optimising at link time takes a tenth off the agent's share.
+CFLAGS ?= -O2 -g -flto=auto -fno-plt -fstack-protector-strong -fstack-clash-protection -D_FORTIFY_SOURCE=2
 LDFLAGS ?= -Wl,-z,relro -Wl,-z,now
 
 WARNINGS := -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
@@ -38,6 +39,9 @@ $(BUILD)/pmdapapi: $(OBJECTS)
 $(BUILD)/obj/%.o: %.c $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(COMPILE) -MMD -MP -c -o $@ $<
+
+# The workloads of --verify must run just the instructions that they are written with.
+$(BUILD)/obj/src/verify/%.o: private override CFLAGS += -fno-lto
 
 $(BUILD)/obj/src/pcp/help.o: $(BUILD)/help.inc
 

@@ -18,8 +18,9 @@ from harness.stack import Stack
 
 SWITCHES = BUILD / "bench-switches"
 NOBODY, AGENT, KERNEL = "nobody", "the agent", "per-cgroup events"
-SWITCH_KINDS = {"Within one cgroup": ("switch", "a/x/y", 60_000), "Between cgroups": ("switch", "b/x/y", 30_000),
-                "To idle and back": ("idle", "a/x/y", 5_000)}
+SWITCH_KINDS = {"Within one cgroup": ("switch", "a/x/y", 10_000), "Between cgroups": ("switch", "b/x/y", 6_000),
+                "To idle and back": ("idle", "a/x/y", 1_000)}
+SWITCH_ROUNDS = 61  # short ones, since a virtual machine's speed drifts
 
 
 @contextlib.contextmanager
@@ -63,7 +64,7 @@ def switch_row(events: int, kind: str) -> None:
             with rival if counter == KERNEL else contextlib.nullcontext():
                 return float(run(SWITCHES, mode, turns, tree.top / "a/x/y", tree.top / other).stdout)
 
-        times = interleave((NOBODY, AGENT, KERNEL), measure)
+        times = interleave((NOBODY, AGENT, KERNEL), measure, SWITCH_ROUNDS)
     added = {name: [time - bare for time, bare in zip(times[name], times[NOBODY])] for name in (AGENT, KERNEL)}
     row(kind, events, figure(times[NOBODY], 2), figure(added[KERNEL], 2), figure(added[AGENT], 2),
         share(added[AGENT], added[KERNEL]))

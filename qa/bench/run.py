@@ -15,6 +15,7 @@ from pathlib import Path
 
 from bench.rig import AGENTS, FLOOR, LEAST, PAPI, PEER, PERF, Rig
 from harness import BUILD, run, wait_for
+from harness.perf_machines import MACHINES
 from harness.sim import Sim, raw_events
 from harness.stack import Stack
 
@@ -30,9 +31,9 @@ def results(process: "subprocess.Popen[str]") -> list[float]:
     return [float(word) for word in output.split()]
 
 
-def interleave(names: Sequence[str], measure: Callable[[str], float]) -> Rounds:
+def interleave(names: Sequence[str], measure: Callable[[str], float], rounds: int = ROUNDS) -> Rounds:
     found: Rounds = {name: [] for name in names}
-    for turn in range(ROUNDS):
+    for turn in range(rounds):
         for name in (*names[turn % len(names):], *names[:turn % len(names)]):
             found[name].append(measure(name))
     return found
@@ -94,7 +95,7 @@ def fetch_times() -> None:
             *times, floors, bare = zip(*rounds)
             above = [[time - floor for time, floor in zip(each, floors)] for each in times]
             row(events, "busy" if busy else "idle", figure(floors), figure(bare), *(
-                f"{figure(each)} ({statistics.median(each) / statistics.median(bare):.2f} ×)" for each in above))
+                f"{figure(each)} ({statistics.median(each) / statistics.median(above[0]):.2f} ×)" for each in above))
 
 
 def status(pid: int, field: str) -> int:
@@ -169,10 +170,10 @@ def simulated(cpus: int, engine: str) -> Iterator[Stack]:
             stack.finish()
 
 
-def enable_time(stack: Stack) -> float:
+def enable_time(stack: Stack, selection: str = " ".join(f"inst_retired:any_p:c={mask}" for mask in range(16))) -> float:
     stack.store(disable="all")
     began = time.monotonic()
-    stack.store(enable=" ".join(f"inst_retired:any_p:c={mask}" for mask in range(16)))
+    stack.store(enable=selection)
     return 1000 * (time.monotonic() - began)
 
 
@@ -234,13 +235,33 @@ def held() -> None:
                 stack.finish()
 
 
+def level_2() -> None:
+    table("Simulated, 256 CPUs", "Events", "Enable, ms", "Fetch that reads all, µs", "Reads of each CPU", "Resident memory, kB")
+    for model, name in (("spr", "Sapphire Rapids"), ("zen4", "Zen 4")):
+        for selection in ("group:topdown", "group:topdown2"):
+            with directory() as sim_home, directory() as home:
+                sim = Sim(sim_home, cpus=256, counters="own", **MACHINES[model])
+                stack = Stack(home, env=sim.env, sanitized=False)
+                try:
+                    stack.start()
+                    enables = [enable_time(stack, selection) for _ in range(ROUNDS)]
+                    sim.advance(1)
+                    fetches = [fetch_time(stack, "papi.event.time_running") for _ in range(ROUNDS)]
+                    before = sim.reads[0]
+                    stack.fetch("event.time_running")
+                    row(f"{name}, `{selection}`", len(stack.get("event.cpus")), figure(enables), figure(fetches, 0),
+                        sim.reads[0] - before, status(stack.pid, "VmRSS"))
+                finally:
+                    stack.finish()
+
+
 def main() -> None:
     if os.geteuid() != 0 or not OTHER_CPUS or os.uname().machine != "x86_64":
         sys.exit("The benchmark needs root, two CPUs and libpfm4's x86 tables.")
     model = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
     print(f"{model}, {os.cpu_count()} CPUs, Linux {os.uname().release.split('-')[0]}, "
           f"PCP {run('pminfo', '--version').stderr.split()[-1]}")
-    parts = {"fetch": fetch_times, "costs": costs, "scaling": scaling, "held": held}
+    parts = {"fetch": fetch_times, "costs": costs, "scaling": scaling, "held": held, "level_2": level_2}
     for name in sys.argv[1:] or parts:
         parts[name]()
 

@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,7 +24,7 @@
 #define TRACEFS "/sys/kernel/tracing"
 #define EVENTS TRACEFS "/events/"
 
-enum { PIPE_BYTES = 1 << 20 };
+enum { PIPE_BYTES = 1 << 20, READER_NICENESS = 10 };
 
 // For the advice on a name when no id could be read.
 static const char *const usual_systems[] = {"sched", "syscalls", "raw_syscalls", "block", "irq",
@@ -39,6 +40,7 @@ static void write_ids(int pipe)
     struct text out = {0};
     glob_t found;
 
+    setpriority(PRIO_PROCESS, 0, READER_NICENESS);
     if (access(EVENTS, F_OK) && unshare(CLONE_NEWNS) == 0 &&
         mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0)
         mount("tracefs", TRACEFS, "tracefs", MS_RDONLY, NULL);

@@ -325,6 +325,8 @@ static void save_checkpoint(struct percgroup *percgroup)
 
 void percgroup_work(struct percgroup *percgroup)
 {
+    if (!percgroup->watch.on && !is_behind(percgroup))
+        return;
     uint64_t deadline = clock_now() + SCAN_TIME;
 
     percgroup_follow(percgroup, deadline);
