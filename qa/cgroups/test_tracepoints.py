@@ -45,21 +45,29 @@ def test_the_name_is_saved_and_not_the_id(watch, tree):
     assert agent.counts(RARE) == {"a": 77}
 
 
-def test_a_switch_is_charged_to_the_cgroup_that_leaves_the_cpu(watch, tree):
-    """The sleeper leaves for the idle task, which is in no watched cgroup. It also comes back as often, but once less than it ends."""
-    tree.make("sleeper")
-    agent = watch("*", events=f"{SWITCH} cs")
-    tree.run("sleeper", BUILD / "workload", "bursts", CPU, 300)
-    assert agent.counts(SWITCH)["sleeper"] == pytest.approx(agent.counts("perf::context-switches")["sleeper"], abs=2)
-    assert agent.counts(SWITCH)["sleeper"] >= 300
+@pytest.mark.parametrize("is_enabled_first", [True, False])
+def test_a_cgroup_gets_one_switch_for_each_time_that_it_had_a_cpu(watch, tree, is_enabled_first):
+    """The kernel runs a tracepoint's counter and the agent's BPF program in the order in which they came."""
+    tree.make("sleeper", "idle")
+    agent = watch("*", events=f"cs {SWITCH * is_enabled_first}")
+    agent.store(enable=SWITCH)
+    sleeper = tree.spawn("sleeper", BUILD / "workload", "bursts", CPU, 300)
+    usage = os.wait4(sleeper.pid, 0)[2]
+    assert agent.counts(SWITCH) == {"sleeper": pytest.approx(usage.ru_nvcsw + usage.ru_nivcsw, abs=5), "idle": 0}
+    assert usage.ru_nvcsw >= 300
 
 
-def test_a_task_that_never_leaves_has_no_switch(watch, tree):
-    """The process is on its CPU when it enters the cgroup. Its only switch is its end, which a charge at arrival would lack."""
-    tree.make("a")
-    agent = watch("*", events=SWITCH)
-    tree.run(".", "chrt", "-f", 1, BUILD / "workload", "moves", CPU, 1, tree.top / "a")
-    assert 1 <= agent.counts(SWITCH)["a"] <= 3
+@pytest.mark.parametrize("is_enabled_first, switches", [(True, 1), (False, 0)])
+def test_which_side_of_a_switch_is_charged(watch, tree, is_enabled_first, switches):
+    """A real-time process moves itself in, and ends there. So that cgroup sees a departure, and no arrival."""
+    def switches_in(name):
+        tree.make(name)
+        tree.run(".", "chrt", "-f", 1, BUILD / "workload", "moves", CPU, 1, tree.top / name)
+        return agent.counts(SWITCH)[name]
+
+    agent = watch("*", events=f"cs {SWITCH * is_enabled_first}")
+    agent.store(enable=SWITCH)
+    assert min(switches_in(f"try{number}") for number in range(10)) == switches
 
 
 def test_what_is_refused(start):
