@@ -21,6 +21,8 @@
 enum { ROOT_LEVEL_MAX = 16 };
 // How often a timer charges missed time, in nanoseconds. Nobody flushes a CPU without counters.
 enum { MISSED_TIME_STEP = 1000000 };
+// The largest error number, which a helper returns negated.
+enum { ERRNO_MAX = 4095 };
 
 // Stands for the idle task, whose time belongs to no cgroup.
 #define IDLE_ID (~0ULL)
@@ -253,7 +255,7 @@ static __always_inline void note_cpu(struct bpf_row *row, __u32 number)
 
 // The reading is saved before the row grows. The agent takes the rows first and the readings
 // second, and so never has more for the cgroups than for the machine. Returns 0 on success.
-__noinline int charge_counter(__u32 number, __u64 index, __u32 row_index, __u64 elapsed)
+__noinline int charge_with_times(__u32 number, __u64 index, __u32 row_index, __u64 elapsed)
 {
     struct bpf_cpu *cpu = cpu_at(number);
     struct bpf_perf_event_value now;
@@ -280,9 +282,30 @@ __noinline int charge_counter(__u32 number, __u64 index, __u32 row_index, __u64 
     return 0;
 }
 
+// The same for the count alone, which spares the kernel a read of the clock.
+__noinline int charge_count(__u32 number, __u64 index, __u32 row_index)
+{
+    struct bpf_cpu *cpu = cpu_at(number);
+
+    if (!cpu || index >= COUNTERS_MAX)
+        return 1;
+    struct bpf_counter *counter = &cpu->counters[index];
+    __u64 now = bpf_perf_event_read(&counters, (__u64)number * COUNTERS_MAX + index);
+    __u64 count = now - counter->count;
+
+    if (now >= (__u64)-ERRNO_MAX)
+        return 1;
+    counter->count = now;
+    struct bpf_row *row = row_at(row_index);
+    if (row)
+        add(row, counter->count_column, count);
+    return 0;
+}
+
 // Reads the CPU's first `count` counters, and charges the remembered row for all that has happened
-// since the last charge. Returns 0 if every counter could be read.
-__noinline int charge(__u32 number, __u32 count)
+// since the last charge. One counter of each group brings its times, or with `all_times` each does.
+// Returns 0 if every counter could be read.
+__noinline int charge(__u32 number, __u32 count, int all_times)
 {
     struct bpf_cpu *cpu = cpu_at(number);
     int failed = 0;
@@ -292,7 +315,10 @@ __noinline int charge(__u32 number, __u32 count)
     __u64 now = bpf_ktime_get_ns(), elapsed = cpu->since ? now - cpu->since : 0;
     cpu->since = now;
     for (__u32 i = 0; i < COUNTERS_MAX && i < count; i++)
-        failed |= charge_counter(number, i, cpu->charged ? cpu->row : ROW_NONE, elapsed);
+        if (all_times || cpu->counters[i].time_column != COLUMN_NONE)
+            failed |= charge_with_times(number, i, cpu->charged ? cpu->row : ROW_NONE, elapsed);
+        else
+            failed |= charge_count(number, i, cpu->row);
 
     struct bpf_row *row = row_at(cpu->row);
     if (!row)
@@ -313,7 +339,7 @@ static __always_inline void enter(struct bpf_cpu *cpu, __u64 cgroup, __u64 id)
 
     // A cgroup that was not known has been running since the last charge.
     if (cpu->cgroup_id && row != cpu->row)
-        charge(bpf_get_smp_processor_id(), cpu->charged);
+        charge(bpf_get_smp_processor_id(), cpu->charged, 0);
     cpu->row = row;
     cpu->cgroup_id = id;
 }
@@ -351,7 +377,7 @@ int on_switch(const struct bpf_raw_tracepoint_args *context)
         return 0;
     if (!has_offsets()) {
         follow_running_task(cpu);
-        charge(number, cpu->charged);
+        charge(number, cpu->charged, 0);
         cpu->cgroup_id = 0;
         cpu->row = ROW_NONE;
         return 0;
@@ -395,7 +421,7 @@ int on_timer(__attribute__((unused)) const struct bpf_raw_tracepoint_args *conte
         return 0;
     follow_running_task(cpu);
     if (!cpu->charged && cpu->row && bpf_ktime_get_ns() - cpu->since >= MISSED_TIME_STEP)
-        charge(bpf_get_smp_processor_id(), 0);
+        charge(bpf_get_smp_processor_id(), 0, 0);
     cpu->busy = 0;
     return 0;
 }
@@ -425,7 +451,7 @@ int on_command(const struct bpf_raw_tracepoint_args *context)
         return OUTCOME_BUSY;
     follow_running_task(cpu);
     int failed = charge(bpf_get_smp_processor_id(),
-                        cpu->charged || command == COMMAND_START ? cpu->read : 0);
+                        cpu->charged || command == COMMAND_START ? cpu->read : 0, 1);
     if (command != COMMAND_FLUSH)
         cpu->charged = command == COMMAND_START ? (__u32)context->args[1] : 0;
     cpu->busy = 0;
