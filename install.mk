@@ -59,6 +59,8 @@ install: all has-pcp
 	install -D -t $(SHARED) report/pcp-papi
 	rm -rf $(SHARED)/papireport
 	$(foreach f,$(REPORT),install -D -m 644 report/$f $(SHARED)/$f$(newline))
+	install -m 644 -t $(DESTDIR)$(AGENT_DIR) $(BUILD)/libskip.so
+	$(call link,$(AGENT_DIR)/libskip.so,$(PCP_SHARE_DIR)/hwpapi/papireport/libskip.so)
 	$(if $(DESTDIR),,pmpython -m compileall -q $(SHARED)/papireport)
 	$(call link,$(PCP_SHARE_DIR)/hwpapi/pcp-papi,$(PCP_BINADM_DIR)/pcp-papi)
 	install -D -m 644 -t $(SHARED)/grafana $(GENERATED)/grafana/*.json

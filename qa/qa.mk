@@ -59,8 +59,8 @@ bench: all bench-programs $(BUILD)/workload
 
 bench: bench-reports
 
-bench-reports:
-	PYTHONPATH=qa /usr/bin/python3 -B qa/bench/report_speed.py
+bench-reports: all
+	BUILD=$(BUILD) PYTHONPATH=qa /usr/bin/python3 -B qa/bench/report_speed.py
 
 $(BUILD)/bench-client: $(BUILD)/obj/qa/bench/client.o
 	$(LINK) -o $@ $^ -lpcp

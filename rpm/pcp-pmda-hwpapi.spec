@@ -17,6 +17,7 @@ Requires(preun): pcp
 Recommends:     perf
 
 %global agent /var/lib/pcp/pmdas/hwpapi
+%global report %{_datadir}/pcp/hwpapi/papireport
 %global policy %{_datadir}/selinux/packages/targeted/hwpapi.pp
 
 %description
@@ -50,6 +51,7 @@ install -D -m 644 build/hwpapi.pp %{buildroot}%{policy}
 done >build/files
 
 %post
+pmpython -m compileall -q %{report} || :
 if selinuxenabled 2>/dev/null; then
     semodule -X 200 -i %{policy} || :
 fi
@@ -64,6 +66,7 @@ fi
 if [ "$1" = 0 ] && grep -qs '^hwpapi[[:space:]]' /etc/pcp/pmcd/pmcd.conf; then
     %{agent}/Remove || :
 fi
+[ "$1" != 0 ] || find %{report} -name __pycache__ -prune -exec rm -r {} + || :
 
 %postun
 if [ "$1" = 0 ] && selinuxenabled 2>/dev/null; then

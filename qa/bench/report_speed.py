@@ -1,17 +1,20 @@
 """The benchmark of pcp papi on generated archives, beside pmlogsummary on the same ones."""
+import compileall
 import os
 import random
+import shutil
 import statistics
 import subprocess
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
-from bench.run import directory, row, table
-from harness import ENV
+from bench.run import directory, interleave, row, table
+from harness import BUILD, ENV
 from harness.cluster import Job, write_host
 from harness.report import PROGRAM
 
-DAY, CPUS, ROUNDS = 86400, 64, 3
+DAY, CPUS, ROUNDS = 86400, 64, 11
 OTHER_METRICS = 40  # for each CPU, in place of what pmlogger records of other agents
 
 
@@ -22,17 +25,32 @@ def jobs_of(count: int, seconds: int) -> list[Job]:
             for number in range(count)]
 
 
-def measure(*command: object, rounds: int = ROUNDS) -> tuple[float, int]:
-    """The median of the elapsed seconds, and the largest process's memory in MB."""
-    seconds, memory = [], 0
-    for _ in range(rounds):
+def installed(home: Path) -> Path:
+    """A copy of pcp papi with its modules compiled, as the packages and make install leave it."""
+    shutil.copytree(PROGRAM.parent, home / "report")
+    shutil.copy(BUILD / "libskip.so", home / "report/papireport")
+    compileall.compile_dir(home / "report", quiet=1)
+    return home / "report" / PROGRAM.name
+
+
+def measure(commands: dict[str, Sequence[object]], rounds: int) -> tuple[dict[str, float], dict[str, int]]:
+    """For each command, the median of the elapsed seconds, and the largest process's memory in MB."""
+    memory: dict[str, int] = {}
+
+    def once(name: str) -> float:
         began = time.monotonic()
-        with subprocess.Popen(["/usr/bin/time", "-f", "%M", *map(str, command)], env=ENV, stdout=subprocess.DEVNULL,
-                              stderr=subprocess.PIPE) as process:
-            memory = max(memory, int(process.communicate()[1].split()[-1]) // 1024)
-        assert process.returncode == 0, command
-        seconds.append(time.monotonic() - began)
-    return statistics.median(seconds), memory
+        done = subprocess.run(["/usr/bin/time", "-f", "%M", *map(str, commands[name])], env=ENV, stdout=subprocess.DEVNULL,
+                              stderr=subprocess.PIPE, check=True)
+        memory[name] = int(done.stderr.split()[-1]) // 1024
+        return time.monotonic() - began
+
+    return {name: statistics.median(times) for name, times in interleave(list(commands), once, rounds).items()}, memory
+
+
+def compare(program: Path, archives: Path, peer: Sequence[object], rounds: int, *sizes: int) -> None:
+    seconds, memory = measure({"peer": peer, **{by: (program, "-a", archives, "--by", by) for by in ("job", "cgroup")}}, rounds)
+    row(*sizes, f"{seconds['peer']:.2f}", f"{seconds['job']:.2f}", f"{seconds['job'] / seconds['peer']:.1f}", memory["job"],
+        f"{seconds['cgroup']:.2f}")
 
 
 def copy_as(archive: Path, top: Path, host: str) -> None:
@@ -42,30 +60,29 @@ def copy_as(archive: Path, top: Path, host: str) -> None:
         (top / host / path.name).write_bytes(path.read_bytes().replace(b"node000", host.encode(), 1))
 
 
-def one_host(home: Path, jobs: int, samples: int, others: int) -> Path:
-    archive: Path = write_host(home / f"{jobs}-{samples}-{others}/a", jobs_of(jobs, DAY), DAY, "node000", interval=DAY // samples, cpus=CPUS,
-                         other_metrics=others)
-    peer, (own, memory) = measure("pmlogsummary", archive)[0], measure(PROGRAM, "-a", archive, "--by", "job")
-    row(1, jobs, samples, others * CPUS, f"{peer:.2f}", f"{own:.2f}", f"{own / peer:.1f}", memory,
-        f"{measure(PROGRAM, '-a', archive, '--by', 'cgroup')[0]:.2f}")
+def one_host(program: Path, home: Path, jobs: int, samples: int, others: int) -> Path:
+    archive: Path = write_host(home / f"{jobs}-{samples}-{others}/a", jobs_of(jobs, DAY), DAY, "node000", interval=DAY // samples,
+                               cpus=CPUS, other_metrics=others)
+    compare(program, archive, ("pmlogsummary", archive), ROUNDS, 1, jobs, samples, others * CPUS)
     return archive
 
 
 def main() -> None:
     table("Hosts", "Jobs on each", "Samples", "Other agents' values", "pmlogsummary, s", "`--by job`, s", "Times that", "Its memory, MB", "`--by cgroup`, s")
     with directory() as home:
+        program = installed(home)
         for jobs in (500, 5000):
-            one_host(home, jobs, 1440, OTHER_METRICS)
-        archive = one_host(home, 500, 1440, 0)
-        one_host(home, 5000, 1440, 0)
-        one_host(home, 500, 14400, 0)
+            one_host(program, home, jobs, 1440, OTHER_METRICS)
+        archive = one_host(program, home, 500, 1440, 0)
+        one_host(program, home, 5000, 1440, 0)
+        one_host(program, home, 500, 14400, 0)
         for hosts in (10, 100):
+            top = home / f"{hosts}"
             for number in range(hosts):
-                copy_as(archive, home / f"{hosts}", f"node{number:03}")
-            own, memory = measure(PROGRAM, "-a", home / f"{hosts}", "--by", "job", rounds=1)
-            peer = measure("sh", "-c", 'for each in "$0"/*/a.meta; do pmlogsummary $each; done', home / f"{hosts}", rounds=1)[0]
-            row(hosts, 500, 1440, 0, f"{peer:.2f}", f"{own:.2f}", f"{own / peer:.1f}", memory, "")
-    print(f"\nHosts are read on {len(os.sched_getaffinity(0))} CPUs; pmlogsummary reads one after another.")
+                copy_as(archive, top, f"node{number:03}")
+            compare(program, top, ("sh", "-c", 'for each in "$0"/*/a.meta; do pmlogsummary $each; done', top), 3, hosts, 500, 1440, 0)
+        print(f"\nStarting takes {measure({'start': (program, '--version')}, ROUNDS)[0]['start']:.2f} s.", end=" ")
+    print(f"Hosts are read on {len(os.sched_getaffinity(0))} CPUs; pmlogsummary reads one after another.")
 
 
 if __name__ == "__main__":

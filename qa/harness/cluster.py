@@ -50,6 +50,10 @@ def parameter(name, value):
     return struct.pack(">I", pmid(13, RUN_PARAMETERS.index(name))) + block(kind, value)
 
 
+def event_array(records):
+    return struct.pack(">i", len(records)) + b"".join(records) if records else None
+
+
 @dataclass
 class Job:
     """Times are in seconds from START. It keeps `cpus` busy from its start until `works_until`."""
@@ -69,8 +73,11 @@ class Job:
     def cpu_time(self, now, since=0):
         return self.cpus * max(0, min(now, self.end, self.works_until) - max(self.start, since))
 
+    def counted_time(self, event, now, since=0):
+        return self.cpu_time(now, since)
+
     def count(self, event, now, since=0):
-        return self.rates.get(event, 0) * self.cpu_time(now, since)
+        return self.rates.get(event, 0) * self.counted_time(event, now, since)
 
     def record(self, now):
         who = {"boot": "0" * 36, "id": 0, "path": f"/system.slice/slurmstepd.scope/job_{self.id}", "kind": "job",
@@ -80,7 +87,7 @@ class Job:
                  ("end", START * G + round(self.end * G) if now >= self.end else None), ("cpus_allowed", self.allowed),
                  ("time", self.cpu_time(now) * G), ("missed", None if self.missed is None else self.missed * G)]
         for event in self.rates:
-            if seconds := self.cpu_time(now, since := self.counted_from.get(event, 0)):
+            if seconds := self.counted_time(event, now, since := self.counted_from.get(event, 0)):
                 pairs += [("event", event), ("count", self.count(event, now, since)), ("counted", seconds * G)]
         parameters = [parameter(name, value) for name, value in pairs if value is not None]
         return stamp(now) + struct.pack(">Ii", 1, len(parameters)) + b"".join(parameters)
@@ -166,10 +173,11 @@ def parameter_kind(name):
 
 
 def write_host(path, jobs, until, host="node1", since=0, interval=60, cpus=64, watts=400, bandwidth=40 * G,
-               other_metrics=0, formulas=None):
+               other_metrics=0, formulas=None, records_of=lambda now, values: [(now, values)]):
     """The host does nothing but its jobs, and its agent started at START. Other agents' metrics are per CPU.
 
     `formulas` are what papi.metric has: {name: its values, in the order of METRIC_PARTS}.
+    `records_of` may change a sample, and divide it into several records.
     """
     events = sorted({event for job in jobs for event in job.rates if event in PRESETS or event in PORTABLE})
     writer, waiting = Writer(path, host, since), sorted(jobs, key=lambda job: -job.start)
@@ -194,12 +202,14 @@ def write_host(path, jobs, until, host="node1", since=0, interval=60, cpus=64, w
         values |= {f"papi.percpu.{event}": [count] * cpus for event, count in each.items()}
         values |= {"papi.energy.package": watts * now, "papi.memory.read_bytes": bandwidth * now * 3 // 4,
                    "papi.memory.write_bytes": bandwidth * now // 4} if events else {}
-        writer.write(now, values | of_formulas | {
+        values |= of_formulas | {
             "papi.event.cpus": [cpus] * len(events), "papi.event.time_enabled": [now * G * cpus] * len(events),
             "papi.event.time_running": [now * G * cpus] * len(events), "papi.control.state": 1, "papi.available.cpus": cpus,
             "papi.agent.started": START * G, "papi.agent.resets": 0, "papi.agent.paused": 0, "papi.control.cgroups": "jobs",
-            "papi.cgroup.runs": struct.pack(">i", len(records)) + b"".join(records) if records else None,
-            **{f"kernel.all.cpu.{mode}": 1000 * done["time"] * (mode == "user") for mode in ("user", "nice", "sys", "intr")}})
-    writer.note_position(now)
+            "papi.cgroup.runs": event_array(records),
+            **{f"kernel.all.cpu.{mode}": 1000 * done["time"] * (mode == "user") for mode in ("user", "nice", "sys", "intr")}}
+        for time, some in records_of(now, values):
+            writer.write(time, some)
+    writer.note_position(time)
     writer.close()
     return path

@@ -244,6 +244,35 @@ def test_archives_as_operators_keep_them(tmp_path):
     assert f"Cannot read {tmp_path}/2 after" in notes and f"Cannot open {tmp_path}/4" in notes
 
 
+def test_a_zeroed_sector_costs_only_its_own_sample(tmp_path):
+    """Inside a run's record, libpcp does not notice it."""
+    write_host(tmp_path / "a", [Job(str(number), 0, 500, allowed=4, cpus=2) for number in range(3)], 600, cpus=16)
+    data = (tmp_path / "a.0").read_bytes()
+    starts = [found.start() for found in re.finditer(b"/job_1", data)]
+    for at in (starts[0], *range(starts[3] - 120, starts[3] + 300, 60)):
+        (tmp_path / "a.0").write_bytes(data[:at] + bytes(512) + data[at + 512:])
+        found = report("-a", tmp_path, "--by", "job")
+        assert [figures(found, job, "cpu_time", "wasted", "ipc") for job in "012"] == [[1000, 1000, 2]] * 3 and "damaged" in found["notes"]
+
+
+def test_an_archive_whose_first_record_is_torn(tmp_path):
+    write_host(tmp_path / "a", [Job("1", 0, 500)], 600, cpus=1)
+    data = (tmp_path / "a.0").read_bytes()
+    (tmp_path / "a.0").write_bytes(data[:1024] + bytes(2048) + data[3072:])
+    found = report("-a", tmp_path, "--by", "job")
+    assert figures(found, "1", "cpu_time") == [4000] and "damaged" in found["notes"]
+
+
+def test_the_host_on_which_libpcp_crashes_is_named(cluster, tmp_path):
+    source = cluster(600, **{host: [Job("1", 0, 500)] for host in ("node1", "node2", "node3")})
+    data = bytearray((path := tmp_path / "node2/20270115.0").read_bytes())
+    data[data.index(b"0" * 36, len(data) // 2) - 12] = 0x7F  # the number of a record's parameters
+    path.write_bytes(data)
+    if run("pmdumplog", path, check=False).returncode in (0, 1):
+        pytest.skip("this libpcp does not crash on it")
+    assert "died while it read node2;" in refusal(*source, "--by", "job")
+
+
 def test_users_strings_stay_text(cluster):
     odd = {"name": r"x;=1+1;y\x20\x1b[2J\xc3\xa9\xff", "account": "=cmd|x", "path": r"/caf\xc3\xa9/\xff"}
     source = cluster(node1=[Job("1", 0, 100, identity=odd)])

@@ -1,7 +1,7 @@
 """pcp papi. The data flows through these modules:
 
     options     the command line
-    source      a live host, or each host's archives (context, archives and parallel), as records
+    source      a live host, or each host's archives (context, archives, skip and parallel), as records
 
 A report of hosts, sockets or CPUs goes on through:
 
@@ -15,7 +15,7 @@ evaluate formulas with metrics/. All end in:
     commands    which rows a report has
     render      text, JSON, CSV or HTML
 
-Only source, archives, context, times and commands need PCP's Python module.
+Only source, archives, skip, context, times and commands need PCP's Python module.
 """
 
 

@@ -10,6 +10,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from papireport import Failure, times
 from papireport.context import Context, PcpError, cause_of
@@ -20,10 +21,13 @@ from papireport.parallel import PROGRESS, in_parallel
 from papireport.places import Place
 from papireport.runs.records import RunRecord
 from papireport.samples import RUNS, Record, Sample, is_wanted, samples
+from papireport.skip import replay_skipping
 
 ARCHIVE_FILE = re.compile(r"(.+)\.(meta|index|\d+)(\.(xz|lzma|zst|gz|bz2?|[zZ]))?")
 PRECISION = 1e-6  # of a time in a float
 LOOK_BACK = 3600  # seconds before a job in which the sample before it is looked for
+
+Replay = Callable[[Context, float], Iterator[Record]]  # from that time on
 
 
 @dataclass(frozen=True, order=True)
@@ -57,17 +61,27 @@ def paths_of(argument: str) -> list[str]:
     return [argument]
 
 
+def time_reached(records: Iterator[Record]) -> float:
+    """That of the last record before the end, or before any damage. 0 if there is none."""
+    time = 0.0
+    with contextlib.suppress(PcpError):
+        for record in records:
+            time = record.time
+    return time
+
+
 def span_of(context: Context) -> tuple[float, float]:
-    """The times of the first record and of the last whole one."""
-    records = context.replay(0)
-    first = last = next(records, Record(0)).time
+    """The times of the first whole record and of the last."""
+    try:
+        first = next(context.replay(0), Record(0)).time
+    except PcpError:
+        last = context.archive_end()
+        if not (first := time_reached(context.replay(last + PRECISION, backward=True))):
+            raise
     try:
         return first, context.archive_end()
     except PcpError:
-        with contextlib.suppress(PcpError):
-            for record in context.replay(0):
-                last = record.time
-    return first, last
+        return first, time_reached(context.replay(0))
 
 
 def describe(paths: Sequence[str]) -> tuple[list[Archive], list[Note]]:
@@ -88,7 +102,7 @@ def open_hosts(options: Options) -> tuple[list[Archives], list[Note]]:
     by_directory: dict[str, list[str]] = {}
     for path in dict.fromkeys(path for argument in options.archives for path in paths_of(argument)):
         by_directory.setdefault(os.path.dirname(path), []).append(path)
-    described = in_parallel(describe, list(by_directory.values()), "directories")
+    described = in_parallel(describe, list(by_directory.values()), "directories", lambda paths: os.path.dirname(paths[0]))
     found, notes = sorted(each for archives, _ in described for each in archives), [each for _, more in described for each in more]
     if not found:
         raise Failure(" ".join(note.text for note in notes) or f"{', '.join(options.archives)} holds no record yet")
@@ -121,11 +135,11 @@ class Archives:
         if not any(note.text.partition(" after ")[0] == text.partition(" after ")[0] for note in self.notes):
             self.notes.append(Note("damaged", text))
 
-    def whole_records(self, archive: Archive, context: Context, start: float) -> Iterator[Record]:
+    def whole_records(self, archive: Archive, context: Context, start: float, replay: Replay) -> Iterator[Record]:
         """libpcp cannot step over a bad record, so those after it are read backward from the end."""
         reached, rest = start, []
         try:
-            for record in context.replay(start):
+            for record in replay(context, start):
                 reached = record.time
                 yield record
             return
@@ -141,9 +155,9 @@ class Archives:
         yield Record(reached, is_break=True)
         yield from reversed(rest)
 
-    def records(self, archive: Archive, context: Context, start: float) -> Iterator[Record]:
+    def records(self, archive: Archive, context: Context, start: float, replay: Replay = Context.replay) -> Iterator[Record]:
         yield Record(start, is_break=True)  # the agent may have restarted since the last archive
-        for record in self.whole_records(archive, context, max(start, archive.first - PRECISION)):
+        for record in self.whole_records(archive, context, max(start, archive.first - PRECISION), replay):
             if record.time > self.end:
                 return
             PROGRESS.show(lambda: f"Reading {self.host}, at {times.local_time(record.time)}")
@@ -177,10 +191,11 @@ class Archives:
             if sample.time >= last:
                 return
 
-    def run_records(self, wants: Callable[[str], bool], waits: bool) -> Iterator[Record]:
+    def run_records(self, wants: Callable[[str], bool], waits: bool, skips: bool = False) -> Iterator[Record]:
         """Each archive is read from its beginning, since only that has the runs that are idle.
 
         Where two overlap, the runs of the later one's first part are passed on with its first new record.
+        With `skips`, a record may stand for routine samples before it.
         """
         reached = 0.0
         for archive in self.archives:
@@ -188,7 +203,8 @@ class Archives:
                 continue
             earlier: dict[tuple[str, int], RunRecord] = {}
             overlap_until = reached
-            for record in self.records(archive, context, 0):
+            replay: Replay = partial(replay_skipping, after=reached, start=self.start, end=self.end) if skips else Context.replay
+            for record in self.records(archive, context, 0, replay):
                 if record.time <= overlap_until and not record.is_break:
                     earlier.update({run.who[:2]: run for run in record.runs or ()})
                     continue

@@ -105,7 +105,7 @@ def run(chosen: options.Options, stream: TextIO) -> int:
 
 
 def main() -> int:
-    gc.set_threshold(100_000)  # a report makes millions of objects, and hardly any cycles
+    gc.set_threshold(1_000_000)  # a report makes millions of objects, and hardly any cycles
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for names that the locale cannot show
     try:

@@ -5,7 +5,7 @@ import ctypes
 import os
 import struct
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 # The report divides for itself, and the stand-ins among the derived metrics would pass for counters.
@@ -15,7 +15,7 @@ import cpmapi  # type: ignore
 from pcp import pmapi  # type: ignore
 
 from papireport.places import Kind, Place
-from papireport.runs.records import Decoder, RunRecord
+from papireport.runs.records import Decoder, RunRecord, Skipped
 from papireport.samples import ROOTS, STATE, Record
 
 VALUE_SET = struct.Struct("Iii0P")  # the PMID, the number of values and their form
@@ -27,6 +27,7 @@ IN_BLOCK = struct.Struct(f"={BLOCK_HEADER}xQ").unpack_from
 # The address space as a buffer, so that libpcp's results are unpacked where they lie. ctypes is five times slower.
 MEMORY = memoryview((ctypes.c_char * (sys.maxsize - 1)).from_address(0))
 NAMELESS = "?"  # for an instance that is not in its domain
+FREE = ctypes.CDLL(None).free  # the one that goes with libpcp's malloc, even where another is preloaded
 PcpError = pmapi.pmErr
 Stamp = type(pmapi.pmContext.pmParseInterval("1")[0])  # a timeval, or in PCP 7 a timespec
 TICKS = 10**9 if hasattr(Stamp, "tv_nsec") else 10**6
@@ -113,7 +114,7 @@ class Context:
         if pmapi.LIBPCP.pmNameInDom(indom, instance, ctypes.byref(name)) < 0:
             return NAMELESS
         text = (name.value or b"").decode(errors="backslashreplace")
-        pmapi.LIBC.free(name)
+        FREE(name)
         self.names[indom, instance] = text
         if text == f"cpu{instance}" and Place(Kind.CPU, text) not in self.sockets:
             self.learn_sockets(indom)
@@ -127,18 +128,22 @@ class Context:
         self.sockets |= {Place(Kind.CPU, f"cpu{cpu}"): Place(Kind.SOCKET, f"socket{each['socket']}")
                          for cpu, each in labels.items() if "socket" in each}
 
-    def runs_at(self, address: int) -> list[RunRecord]:
-        block = VALUE.unpack_from(MEMORY, address)[1]
+    def runs_in(self, data: bytes, skipped: Iterable[Skipped] = ()) -> list[RunRecord]:
         try:
-            return self.decoder.decode(ctypes.string_at(block, U32.unpack_from(MEMORY, block)[0] & 0xFFFFFF))
+            return self.decoder.decode(data, iter(skipped))
         except ValueError:
             raise PcpError(cpmapi.PM_ERR_LOGREC) from None
+
+    def runs_at(self, address: int) -> list[RunRecord]:
+        block = VALUE.unpack_from(MEMORY, address)[1]
+        return self.runs_in(ctypes.string_at(block, U32.unpack_from(MEMORY, block)[0] & 0xFFFFFF))
 
     def decode(self, address: int, count: int, form: int, wanted: Wanted, record: Record) -> None:
         """Unpacks a pmValueSet's values at once: a day of a large machine has millions."""
         metric, kind, indom = wanted
-        if kind == cpmapi.PM_TYPE_EVENT and count >= 0:
-            record.runs = self.runs_at(address) if count else []
+        if kind == cpmapi.PM_TYPE_EVENT:
+            if count >= 0 and record.runs is None:
+                record.runs = self.runs_at(address) if count else []
         elif count > 0 and kind == cpmapi.PM_TYPE_STRING:
             fields = struct.unpack_from("iP" * count, MEMORY, address)
             texts = [ctypes.string_at(block + BLOCK_HEADER).decode(errors="backslashreplace") for block in fields[1::2]]
@@ -160,13 +165,13 @@ class Context:
             last = self.last_names[indom] = (instances if NAMELESS not in names else ()), names
         return last[1]
 
-    def record_of(self, result: Any) -> Record:
-        """Takes the wanted metrics from a pmResult, and frees it.
+    def record_of(self, result: Any, runs: list[RunRecord] | None = None) -> Record:
+        """Takes the wanted metrics from a pmResult, and frees it. `runs` replace its own.
 
         pmlogger writes the same few lists of hundreds of metrics again and again, so each is searched once.
         """
         contents = result.contents
-        record, count = Record(seconds_of(contents.timestamp), is_break=not contents.numpmid), contents.numpmid
+        record, count = Record(seconds_of(contents.timestamp), is_break=not contents.numpmid, runs=runs), contents.numpmid
         if count and self.wanted:
             sets = (ctypes.c_void_p * count).from_address(ctypes.addressof(contents.vset))
             shape = count, U32.unpack_from(MEMORY, sets[0])[0], U32.unpack_from(MEMORY, sets[-1])[0]
@@ -210,9 +215,12 @@ class Context:
         self.forget_names()
         pmapi.LIBPCP.pmReconnectContext(self.pcp.ctx)
 
+    def seek(self, start: float, backward: bool = False) -> None:
+        self.pcp.pmSetMode(cpmapi.PM_MODE_BACK if backward else cpmapi.PM_MODE_FORW, stamp_of(start), 0)
+
     def replay(self, start: float, backward: bool = False) -> Iterator[Record]:
         """An archive's records as they were written. pmFetch would skip the marks that pmlogger leaves at a break."""
-        self.pcp.pmSetMode(cpmapi.PM_MODE_BACK if backward else cpmapi.PM_MODE_FORW, stamp_of(start), 0)
+        self.seek(start, backward)
         try:
             while True:
                 yield self.record_of(self.pcp.pmFetchArchive())

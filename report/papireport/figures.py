@@ -228,7 +228,7 @@ RATIOS |= {each.name: each for ratio in RATIOS.values() for each in map(ratio.at
 
 
 def sum_of_shares(figures: dict[str, float]) -> float:
-    return sum(figures.get(share.name, 0) for share in TOPDOWN)
+    return sum([figures.get(share.name, 0) for share in TOPDOWN])
 
 
 def without_impossible_shares(figures: dict[str, float]) -> dict[str, float]:

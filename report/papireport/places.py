@@ -44,7 +44,7 @@ def readable_path(path: str) -> str:
         text = bytes.fromhex(match[0].replace("\\x", "")).decode(errors="surrogateescape")
         return "".join(char if char.isprintable() else escaped(char) for char in text)
 
-    return re.sub(r"(\\x[89a-f][0-9a-f])+", decode, path)
+    return re.sub(r"(\\x[89a-f][0-9a-f])+", decode, path) if "\\" in path else path
 
 
 def typed_path(text: str) -> str:

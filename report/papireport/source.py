@@ -69,7 +69,8 @@ class Host:
                 return
             yield self.next_record()
 
-    def run_records(self, wants: Callable[[str], bool], waits: bool) -> Iterator[Record]:
+    def run_records(self, wants: Callable[[str], bool], waits: bool, skips: bool = False) -> Iterator[Record]:
+        """Only an archive has samples to skip."""
         keeps = waits and self.kept is not None
         for record in self.records(lambda metric: wants(metric) or keeps and is_wanted(metric), self.steps * waits):
             if keeps and self.kept is not None:
@@ -100,7 +101,7 @@ def with_notes(read: Callable[[Source], Result], source: Source) -> tuple[Result
 
 def for_each(sources: Sequence[Source], read: Callable[[Source], Result]) -> list[Result]:
     """Reads the hosts in parallel. What a source notes in another process is brought back."""
-    results = in_parallel(partial(with_notes, read), sources, "hosts")
+    results = in_parallel(partial(with_notes, read), sources, "hosts", lambda source: source.host)
     for source, (_, notes) in zip(sources, results):
         source.notes = notes
     return [result for result, _ in results]

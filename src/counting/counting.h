@@ -27,9 +27,10 @@ struct counting {
     uint64_t pmus_looked_at;
     struct budget budget;
 
-    uint64_t round;    // of reading: a slot is read at most once in each
-    uint64_t round_at; // when it began
-    uint64_t max_age;  // in this round, a slot that was read more recently is not read again
+    uint64_t round;        // of reading: a slot is read at most once in each
+    uint64_t round_at;     // when it began
+    size_t slots_in_round; // how many it has dealt with
+    uint64_t max_age;      // in this round, a slot that was read more recently is not read again
 
     uint64_t resets;       // how many stores have zeroed totals
     uint64_t paused;       // the length of all pauses that have ended

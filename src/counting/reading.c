@@ -17,7 +17,19 @@ void reading_begin(struct counting *counting, bool for_root)
     else
         counting->max_age = for_root ? 0 : UNPRIVILEGED_INTERVAL;
     counting->round++;
+    counting->slots_in_round = 0;
     counting->round_at = clock_now();
+}
+
+bool reading_is_complete(const struct counting *counting)
+{
+    return counting->slots_in_round == counting->slot_count;
+}
+
+static void add_to_round(struct counting *counting, struct slot *slot)
+{
+    counting->slots_in_round += slot->round != counting->round;
+    slot->round = counting->round;
 }
 
 static void log_recovery(const struct slot *slot)
@@ -36,7 +48,7 @@ static bool read_within(const struct counting *counting, const struct slot *slot
 
 void reading_for_slot(struct counting *counting, struct slot *slot)
 {
-    slot->round = counting->round;
+    add_to_round(counting, slot);
     slot_note_outage(slot, counting->round_at);
     if (!slot->meter || slot->error)
         return;
@@ -57,7 +69,7 @@ static void read_slot(struct counting *counting, struct slot *slot)
     if (slot->error || !(read_within(counting, slot, slot->pmu->read_apart) ||
                          read_within(counting, slot, counting->max_age)))
         reading_for_slot(counting, slot);
-    slot->round = counting->round;
+    add_to_round(counting, slot);
 }
 
 static void read_if_needed(struct counting *counting, struct slot *slot, struct event *event)

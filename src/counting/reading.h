@@ -14,6 +14,8 @@ struct place {
 // Starts a round: what is asked for next is read afresh, as far as min_interval allows. While
 // that is not set, clients other than root share one read of each CPU in 10 ms.
 void reading_begin(struct counting *counting, bool for_root);
+// Whether the round has dealt with every slot, so that there is nothing more to ask for.
+bool reading_is_complete(const struct counting *counting);
 void reading_for_event(struct counting *counting, struct event *event, struct place place);
 // Reads the slot, however recently it was read before.
 void reading_for_slot(struct counting *counting, struct slot *slot);

@@ -117,7 +117,7 @@ static void read_for(struct walk walk)
     if (walk.metric && walk.metric->reads == READS_HEALTH)
         reading_for_health(counting);
     else if (walk.metric && walk.metric->reads == READS_EVENT)
-        while (walk_next(&walk, &subject, &id))
+        while (!reading_is_complete(counting) && walk_next(&walk, &subject, &id))
             reading_for_event(counting, subject.event, subject.place);
 }
 

@@ -53,7 +53,7 @@ def is_chosen(names: Sequence[Name], user: str | None, who: Identity) -> bool:
 def read_host(options: Options, source: Source) -> HostRuns:
     needs_steps = options.by is Kind.TIME or options.output == "html" and options.by is Kind.MACHINE
     cuts = cuts_runs(options)
-    records = source.run_records(METRICS.__contains__, waits=cuts or options.watches_for_a_while)
+    records = source.run_records(METRICS.__contains__, waits=cuts or options.watches_for_a_while, skips=not needs_steps)
     return follow(source.host, records, source.start, cuts, options.formulas,
                   partial(is_chosen, names_of(options), options.user) if needs_steps else None)
 
@@ -135,7 +135,7 @@ def rows_of(groups: Sequence[Group], options: Options) -> list[Row]:
 
 
 def history_of(hosts: Sequence[HostRuns], rows: Sequence[Row]) -> History:
-    history, events = History(), {event for row in rows for event in row.counts}
+    history, events = History(), set[str]().union(*(row.counts for row in rows))
     for host in hosts:
         history.merge(host.history)
     history.counted = {event: seconds for event, seconds in history.counted.items() if event in events}

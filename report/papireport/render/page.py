@@ -120,4 +120,9 @@ class Page:
 
     @property
     def events(self) -> list[str]:
-        return sorted({event for row in self.rows for event in row.counts})
+        return sorted(set[str]().union(*(row.counts for row in self.rows)))
+
+    @property
+    def keys(self) -> set[str]:
+        """Of the figures that any row has."""
+        return set[str]().union(*(row.figures for row in self.rows))

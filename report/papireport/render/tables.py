@@ -9,7 +9,7 @@ from papireport.figures import LEVEL_2, SHOWN
 from papireport.metrics.formula import Metric, original_of
 from papireport.places import MACHINE, Kind
 from papireport.render.page import Accused, Interference, Page, Row
-from papireport.render.units import duration, prefixed, printable, show, significant, with_unit
+from papireport.render.units import duration, form_of, prefixed, printable, significant, with_unit
 
 # The events whose counts are left out, because the figures say more.
 EXPLAINED = re.compile(r"TOT_INS|TOT_CYC|[FSD]P_OPS|L1_(DC|LD|IC)M|L2_[DT]CM|L3_TCM|TLB_[DI]M|BR_INS|BR_MSP|RES_STL|"
@@ -30,7 +30,8 @@ class Column(NamedTuple):
 
 
 def figure_column(key: str, heading: str, unit: str) -> Column:
-    return Column(heading, lambda row: show(row.figures[key], unit) if key in row.figures else "-",
+    form = form_of(unit)
+    return Column(heading, lambda row: form(row.figures[key]) if key in row.figures else "-",
                   lambda row: row.figures.get(key), key)
 
 
@@ -107,7 +108,7 @@ def list_columns(page: Page) -> list[Column]:
     """Native events have columns where there are no hardware figures to fill the width."""
     if page.is_of_victims:
         return victim_columns(page)
-    keys = {key for row in page.rows for key in row.figures} - LEFT_OUT.get(page.by, set())
+    keys = page.keys - LEFT_OUT.get(page.by, set())
     if all(row.figures.get("counted") == 1 for row in page.rows):
         keys.discard("counted")
     figures = [figure for figure in SHOWN if figure.display.heading and figure.name in keys or figure.name in page.asked]
@@ -122,7 +123,7 @@ def list_columns(page: Page) -> list[Column]:
 
 def side_by_side_lines(page: Page) -> list[Column]:
     """One for each figure, and for each event that no figure uses. The table is turned, so each is a line."""
-    keys = {key for row in page.rows for key in row.figures}
+    keys = page.keys
     return [*(figure_column(figure.name, BRANCH * (figure in LEVEL_2) + figure.display.label, figure.display.unit)
               for figure in SHOWN if figure.name in keys),
             *(metric_column(metric) for metric in page.metrics if metric.key in keys or metric.key in page.asked),

@@ -13,15 +13,15 @@ from papireport.render.units import printable
 
 def aligned(lines: Sequence[Sequence[str]], to_right: Sequence[bool]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*lines)]
-    form = "  ".join(f"{{:{'>' if right else '<'}{width}}}" for right, width in zip(to_right, widths))
-    return [form.format(*line).rstrip() for line in lines]
+    form = "  ".join(f"%{width if right else -width}s" for right, width in zip(to_right, widths))
+    return [(form % tuple(line)).rstrip() for line in lines]
 
 
 def table_lines(page: Page, columns: Sequence[tables.Column] = ()) -> list[str]:
     """A list may be given only some of its columns."""
     if page.is_list:
         columns = columns or tables.list_columns(page)
-        return aligned([[column.heading for column in columns], *([column.text(row) for column in columns] for row in page.rows)],
+        return aligned([[column.heading for column in columns], *zip(*(map(column.text, page.rows) for column in columns))],
                        [column.value is not None for column in columns])
     lines = [["", *tables.side_by_side_headings(page)]] if len(page.rows) > 1 else []
     lines += [[line.heading, *map(line.text, page.rows)] for line in tables.side_by_side_lines(page)]

@@ -1,7 +1,9 @@
 """Numbers, times and names as people read them."""
 import bisect
+from collections.abc import Callable
 from datetime import datetime, timezone
 
+PREFIXES = ("", "k", "M", "G", "T", "P", "E")
 PREFIX_STEPS = [999.5 * 1000**step for step in range(6)]
 
 
@@ -16,14 +18,14 @@ def in_utc(seconds: float) -> str:
 
 def significant(value: float) -> str:
     """Three digits, and no exponent."""
-    return f"{value:.{0 if value >= 99.95 else 1 if value >= 9.995 else 2 if value >= 0.9995 or not value else 3}f}"
+    return ("%.0f" if value >= 99.95 else "%.1f" if value >= 9.995 else "%.2f" if value >= 0.9995 or not value else "%.3f") % value
 
 
 def prefixed(value: float, unit: str = "") -> str:
     """With one of SI's prefixes, so a GB is 10^9 bytes."""
     steps = bisect.bisect_right(PREFIX_STEPS, value)
     number = significant(value / 1000**steps) if steps or value % 1 else str(int(value))
-    return f"{number} {' kMGTPE'[steps].strip()}{unit}".rstrip()
+    return f"{number} {PREFIXES[steps]}{unit}".rstrip()
 
 
 def duration(seconds: float) -> str:
@@ -47,13 +49,15 @@ def with_unit(value: float, unit: str) -> str:
     return f"{number} {unit}".rstrip()
 
 
+def percent(share: float) -> str:
+    """Only a whole is 100%."""
+    return "99.9 %" if 0.999 < share < 1 else "%.1f %%" % (100 * share)
+
+
+def form_of(unit: str) -> Callable[[float], str]:
+    forms = {"s": duration, "%": percent, "CPUs": some_cpus, "": significant, "count": prefixed}
+    return forms.get(unit) or (lambda value: prefixed(value, unit))
+
+
 def show(value: float, unit: str) -> str:
-    if unit == "s":
-        return duration(value)
-    if unit == "%":
-        return f"{min(100 * value, 99.9) if value < 1 else 100 * value:.1f} %"
-    if unit == "CPUs":
-        return some_cpus(value)
-    if not unit:
-        return significant(value)
-    return prefixed(value, "" if unit == "count" else unit)
+    return form_of(unit)(value)

@@ -75,6 +75,12 @@ class Follower:
                 len(after.events) * gained - sum(after.counted) + sum(before.counted)) > (1 - THROUGHOUT) * gained):
             self.end_stretch(before, after, host.definitions)
         self.definitions = host.definitions
+        if after.skipped:
+            self.busy_until = after.skipped.busy_until or self.busy_until
+            self.energy += after.skipped.energy
+            self.time_with_energy += after.skipped.time_with_energy
+            return
+        # For skipped samples, report/skip/runs.c does what follows.
         start, end = max(since, after.start / 1e9), after.end / 1e9 if after.end else host.time
         if not before or gained + (after.missed or 0) - (before.missed or 0) > IDLE_CPUS * 1e9 * (end - start):
             self.busy_until = end

@@ -15,9 +15,11 @@ def percent(share: float) -> str:
 
 def partial_events(group: Group) -> str:
     usage = group.usage
+    if min(usage.counted.values(), default=usage.time) >= THROUGHOUT * usage.time:
+        return ""
     events = [f"{event} {percent(time / usage.time)}" for event, time in sorted(usage.counted.items())
               if time < THROUGHOUT * usage.time]
-    return f"{group.place.name} ({some_of(events, 4)})" if events else ""
+    return f"{group.place.name} ({some_of(events, 4)})"
 
 
 def notes_on(groups: Sequence[Group], is_list: bool) -> Iterator[Note]:
@@ -30,7 +32,7 @@ def notes_on(groups: Sequence[Group], is_list: bool) -> Iterator[Note]:
     if partial := list(filter(None, map(partial_events, groups))):
         yield Note("part_time", f"These events were counted for only part of the CPU time: {some_of(partial, 5)}. "
                                 "A ratio is over the time in which both of its events were.")
-    yield from impossible_shares({group.place.name: group.all_figures for group in groups})
+    yield from impossible_shares({group.place.name: group.all_figures for group in groups if group.figures is not group.all_figures})
     if any("energy_share" in group.figures for group in groups):
         yield Note("energy_share", "Energy is an estimate: each host's joules, divided among its work by cycles or CPU time.")
     for group in groups if not is_list else ():

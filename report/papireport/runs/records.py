@@ -8,19 +8,22 @@ shape for each run, and the part with the numbers has one for each set of events
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterator
-from functools import lru_cache
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 from papireport.places import readable_path
 
 # The parameters, in the order of their PMIDs' items.
 PARAMETERS = ("boot", "id", "path", "kind", "job", "step", "user", "uid", "name", "account", "container", "pod_uid",
               "start", "end", "cpus_allowed", "time", "missed", "event", "count", "counted", "pod", "namespace", "container_name")
+BOOT, ID, PATH, START = map(PARAMETERS.index, ("boot", "id", "path", "start"))
 SCALARS = ("start", "end", "cpus_allowed", "time", "missed")
 ARRAY = struct.Struct("=Ii")  # its type and length, and the number of records
 RECORD = struct.Struct("=12xi")  # a time and flags, and the number of parameters
 PARAMETER = struct.Struct("=II")  # the PMID, and the value's type and length
+ITEM_MASK, LENGTH_MASK = 0x3FF, 0xFFFFFF
+U64 = struct.Struct("=Q")
 ID_AT = slice(0, 60)  # the first two parameters: the boot id and the cgroup's id
 SHAPES_KEPT = 8
 SHORT_ID = 12  # digits of a container's id
@@ -55,6 +58,17 @@ class Identity(NamedTuple):
         return self.pod_name or self.pod_uid if self.kind == "pod" else self.path
 
 
+DETAILS = [PARAMETERS.index(name) for name in Identity._fields[3:]]
+
+
+class Skipped(NamedTuple):
+    """What a run's last record does not tell of the samples that were skipped before it, its own included."""
+
+    busy_until: float  # the end of the last interval in which it was busy, or 0
+    energy: float  # its share, in joules
+    time_with_energy: float  # the CPU time in the intervals whose energy is known
+
+
 class RunRecord(NamedTuple):
     """Times are in nanoseconds. None stands for what the record lacks."""
 
@@ -67,13 +81,16 @@ class RunRecord(NamedTuple):
     events: tuple[str, ...]
     counts: tuple[int, ...]  # these two in the order of `events`
     counted: tuple[int, ...]
+    skipped: Skipped | None
 
 
 def parameters(data: bytes, at: int, count: int) -> Iterator[tuple[str, int, int]]:
     """Each one's name, the size of its value and the offset of that. A name that is not known is ""."""
     for _ in range(count):
         pmid, header = PARAMETER.unpack_from(data, at)
-        size, item = (header & 0xFFFFFF) - 4, pmid & 0x3FF
+        size, item = (header & LENGTH_MASK) - 4, pmid & ITEM_MASK
+        if size < 0:
+            raise ValueError("a parameter has no length")
         yield PARAMETERS[item] if item < len(PARAMETERS) else "", size, at + PARAMETER.size
         at += PARAMETER.size + size + -size % 4
 
@@ -92,21 +109,27 @@ class IdentityShape:
     """The parameters before `start`."""
 
     def __init__(self, data: bytes, at: int, count: int) -> None:
-        values: dict[str, Any] = {}
-        parts = []
-        for name, size, offset in parameters(data, at, count):
-            if name == "start":
+        values, self.parts, end = {}, [], at
+        for _ in range(count):
+            pmid, header = PARAMETER.unpack_from(data, end)
+            item, size = pmid & ITEM_MASK, (header & LENGTH_MASK) + 4
+            if item == START or not header:
                 break
-            values[name] = data[offset:offset + size]
-            parts.append(f"{PARAMETER.size + size}s{-size % 4}x")
-        self.count, self.struct = len(parts), struct.Struct("=" + "".join(parts))
-        self.expected, self.bytes = self.struct.unpack_from(data, at), data[at:at + self.struct.size]
-        self.who = Identity(text_of(values["boot"]), struct.unpack("=Q", values["id"])[0], readable_path(text_of(values["path"])),
-                            *[readable_text(values[name]) if name in values else "" for name in Identity._fields[3:]])
+            values[item] = data[end + PARAMETER.size:end + size]
+            self.parts.append(size)
+            end += size + -size % 4
+        self.bytes = data[at:end]
+        self.who = Identity(readable_text(values[BOOT]), U64.unpack(values[ID])[0], readable_path(text_of(values[PATH])),
+                            *[readable_text(values[item]) if item in values else "" for item in DETAILS])
+
+    @cached_property
+    def without_padding(self) -> Callable[[bytes, int], tuple[bytes, ...]]:
+        return struct.Struct("=" + "".join(f"{size}s{-size % 4}x" for size in self.parts)).unpack_from
 
     def fits(self, data: bytes, at: int) -> bool:
         """The padding may differ."""
-        return data.startswith(self.bytes, at) or at + self.struct.size <= len(data) and self.struct.unpack_from(data, at) == self.expected
+        return data.startswith(self.bytes, at) or at + len(self.bytes) <= len(data) and (
+            self.without_padding(data, at) == self.without_padding(self.bytes, 0))
 
 
 class NumbersShape:
@@ -128,15 +151,17 @@ class NumbersShape:
         self.expected = self.headers.unpack_from(data, at)
         self.scalars = [names.index(name) if name in names else -1 for name in SCALARS]
         self.first_count = len(names) - 2 * len(events)
+        if not {"start", "time"} <= {*names} or names[self.first_count:] != ["count", "counted"] * len(events):
+            raise ValueError("a record lacks a parameter")
 
     def fits(self, data: bytes, at: int) -> bool:
         return at + self.headers.size <= len(data) and self.headers.unpack_from(data, at) == self.expected
 
-    def record(self, who: Identity, data: bytes, at: int) -> RunRecord:
+    def record(self, who: Identity, data: bytes, at: int, skipped: Skipped | None) -> RunRecord:
         values, first = self.numbers.unpack_from(data, at) + (None,), self.first_count
         start, end, cpus_allowed, time, missed = self.scalars
         return RunRecord._make((who, values[start], values[end], values[cpus_allowed], values[time], values[missed],
-                                self.events, values[first:-1:2], values[first + 1:-1:2]))
+                                self.events, values[first:-1:2], values[first + 1:-1:2], skipped))
 
 
 class Decoder:
@@ -152,7 +177,7 @@ class Decoder:
         known[:] = [NumbersShape(data, at, count), *known[:SHAPES_KEPT]]
         return known[0]
 
-    def decode(self, data: bytes) -> list[RunRecord]:
+    def decode(self, data: bytes, skipped: Iterator[Skipped]) -> list[RunRecord]:
         """`data` is a pmEventArray. One that is damaged raises ValueError."""
         records, at = [], ARRAY.size
         try:
@@ -163,9 +188,9 @@ class Decoder:
                 identity = self.identities.get(key)
                 if not identity or not identity.fits(data, at):
                     identity = self.identities[key] = IdentityShape(data, at, count)
-                at += identity.struct.size
-                shape = self.numbers_shape(data, at, count - identity.count)
-                records.append(shape.record(identity.who, data, at))
+                at += len(identity.bytes)
+                shape = self.numbers_shape(data, at, count - len(identity.parts))
+                records.append(shape.record(identity.who, data, at, next(skipped, None)))
                 at += shape.numbers.size
                 if records[-1].end:
                     del self.identities[key]

@@ -3,13 +3,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from functools import cached_property, partial
+from functools import partial
 
 from papireport.figures import FIGURES, Ratio, Total, without_impossible_shares
 from papireport.metrics.formula import Counts, values_of, without_copies
 from papireport.places import Kind, Place
 from papireport.render.page import Facts, Row
 from papireport.runs.follow import Run, Step
+from papireport.runs.records import Identity
 from papireport.runs.usage import Usage
 
 ENOUGH_FOR_A_RATE = 0.9  # of the CPU time must have been counted
@@ -79,7 +80,9 @@ class Group:
         self.usage = self.runs[0].usage if len(self.runs) == 1 else Usage()
         for run in self.runs if len(self.runs) > 1 else ():
             self.usage.add(run.usage)
-        self.start, self.end = min(run.start for run in self.runs), max(run.end for run in self.runs)
+        self.start, self.end = min([run.start for run in self.runs]), max([run.end for run in self.runs])
+        self.all_figures = self.compute_figures()
+        self.figures = without_impossible_shares(self.all_figures)
 
     def allocation(self) -> dict[str, float]:
         """Steps share their job's CPUs, so the allowed CPUs of several on one host cannot be added."""
@@ -94,23 +97,17 @@ class Group:
             wasted += sum(max(0, given - run.usage.cpu_time / 1e9) for given, run in zip(cpu_seconds, runs))
         return {"cpus_allowed": allowed, "wasted": wasted}
 
-    @cached_property
-    def all_figures(self) -> dict[str, float]:
+    def compute_figures(self) -> dict[str, float]:
         seconds = seconds_covered(self.runs) if len(self.runs) > 1 else self.end - self.start
-        figures = figures_of(self.usage, seconds) | self.allocation()
-        busy = [run for run in self.runs if run.usage.cpu_time]
-        if busy and all(run.energy is not None for run in busy):
-            figures["energy_share"] = sum(run.energy or 0 for run in busy)
+        figures = figures_of(self.usage, seconds)
+        figures.update(self.allocation())
+        shares = [run.energy for run in self.runs if run.usage.cpu_time]
+        if shares and None not in shares:
+            figures["energy_share"] = sum(filter(None, shares))
         return figures
-
-    @cached_property
-    def figures(self) -> dict[str, float]:
-        return without_impossible_shares(self.all_figures)
 
     def common(self, field: str) -> str:
         """The value that the runs have in common, where they have one."""
-        if len(self.runs) == 1:
-            return str(getattr(self.runs[0].who, field))
         values: set[str] = {getattr(run.who, field) for run in self.runs} - {""}
         return values.pop() if len(values) == 1 else ""
 
@@ -120,10 +117,10 @@ class Group:
         return self.common("pod_name") if self.place.kind is Kind.POD else self.common("short_name")
 
     def row(self) -> Row:
+        who = self.runs[0].who if len(self.runs) == 1 else Identity("", 0, *map(self.common, Identity._fields[2:]))
         facts = Facts(self.start, self.end, sorted(self.by_host), all(run.has_ended for run in self.runs),
-                      user=self.common("user"), job_name=self.common("name"), account=self.common("account"),
-                      cgroup=self.common("path"), kind=self.common("kind"), short_name=self.short_name(),
-                      namespace=self.common("namespace"), pod=self.common("pod"), container_name=self.common("container_name"))
+                      user=who.user, job_name=who.name, account=who.account, cgroup=who.path, kind=who.kind,
+                      short_name=self.short_name(), namespace=who.namespace, pod=who.pod, container_name=who.container_name)
         return Row(self.place, self.figures, without_copies(self.usage.counts), facts)
 
     def timeline(self, start: float, end: float, width: float) -> list[Step]:
