@@ -17,7 +17,7 @@ from harness.pipeline import DEFAULT_GROUPS
 from harness.stack import Stack
 
 SWITCHES = BUILD / "bench-switches"
-NOBODY, AGENT, KERNEL = "nobody", "the agent", "per-cgroup events"
+NOBODY, NO_PATTERNS, AGENT, KERNEL = "nobody", "the agent without patterns", "the agent", "per-cgroup events"
 SWITCH_KINDS = {"Within one cgroup": ("switch", "a/x/y", 10_000), "Between cgroups": ("switch", "b/x/y", 6_000),
                 "To idle and back": ("idle", "a/x/y", 1_000)}
 SWITCH_ROUNDS = 61  # short ones, since a virtual machine's speed drifts
@@ -59,15 +59,15 @@ def switch_row(events: int, kind: str) -> None:
 
         def measure(counter: str) -> float:
             patterns = " ".join(f"{tree.name}/{level}" for level in levels)
-            stack.store(cgroups=patterns if counter == AGENT else "", pause=0 if counter == AGENT else 600)
+            stack.store(cgroups=patterns if counter == AGENT else "", pause=0 if counter in (AGENT, NO_PATTERNS) else 600)
             rival = per_cgroup_events(events, [tree.top / level for level in levels])
             with rival if counter == KERNEL else contextlib.nullcontext():
                 return float(run(SWITCHES, mode, turns, tree.top / "a/x/y", tree.top / other).stdout)
 
-        times = interleave((NOBODY, AGENT, KERNEL), measure, SWITCH_ROUNDS)
-    added = {name: [time - bare for time, bare in zip(times[name], times[NOBODY])] for name in (AGENT, KERNEL)}
+        times = interleave((NOBODY, NO_PATTERNS, AGENT, KERNEL), measure, SWITCH_ROUNDS)
+    added = {name: [time - bare for time, bare in zip(times[name], times[NOBODY])] for name in times}
     row(kind, events, figure(times[NOBODY], 2), figure(added[KERNEL], 2), figure(added[AGENT], 2),
-        share(added[AGENT], added[KERNEL]))
+        share(added[AGENT], added[KERNEL]), figure(added[NO_PATTERNS], 2))
 
 
 def fetch(stack: Stack, count: int, metrics: str) -> None:
@@ -143,7 +143,8 @@ def holdings() -> None:
 
 
 def main() -> None:
-    table("Switch", "Events", "A bare switch, µs", "Added by per-cgroup events, µs", "Added by the agent, µs", "Share")
+    table("Switch", "Events", "A bare switch, µs", "Added by per-cgroup events, µs", "Added by the agent, µs", "Share",
+          "By the agent without patterns, µs")
     for kind, events in (("Within one cgroup", 8), ("Between cgroups", 4), ("Between cgroups", 8), ("To idle and back", 8)):
         switch_row(events, kind)
     table("Cgroups, 8 events", "Run since the last", "Only reading per-cgroup events, µs",

@@ -32,6 +32,8 @@ def test_install_from_a_clone_restart_and_remove(scratch):
         test "$(value papi.control.status)" = '"running: perf::page-faults"'
         man -w pmdapapi pcp-papi
         pcp -t 0.1 -s 2 papi | grep '^CPU time'
+        pcp papi -- sh -c 'echo "$1"' - '-a  b' 2>report | grep -x -- '-a  b'
+        grep '^CPU time' report
 
         echo 'enable = cs' >>/etc/pcp/hwpapi/papi.conf
         clone/Install
@@ -135,6 +137,8 @@ def test_the_debian_package_upgrades_the_released_one(scratch):
         pmlogextract first second both
         pmrep -a first -t 0.1 :papi-coverage
         pcp -a both papi
+        (pcp -a second papi --by job || true) 2>&1 | grep 'no cgroup was watched'
+        test -d /usr/share/pcp/hwpapi/papireport/__pycache__
         test "$(pmdapapi --version)" = "pmdapapi $(dpkg-query -W -f '${{Version}}' pcp-pmda-hwpapi)"
 
         PCPQA_SYSTEMD=no /etc/init.d/pmcd stop

@@ -141,6 +141,16 @@ def test_a_metric_has_no_value_in_a_place_where_it_cannot_be_right(simulate, scr
     assert socket["figures"]["per_byte"] == pytest.approx(socket["figures"]["instructions"] / socket["counts"]["memory.read_bytes"])
 
 
+@pytest.mark.parametrize("smt", [False, True])
+def test_a_metric_of_a_whole_core_has_no_value_for_one_of_its_threads(simulate, scratch, smt):
+    sim, stack = simulate("metric = core_ipc = TOT_INS / (TOT_CYC / 2 if #smt_on else TOT_CYC)\nenable = metric:core_ipc", smt=smt)
+    assert stack.get("metric.granularity") == {"core_ipc": "core" if smt else "thread"}
+    archives = record_seconds(sim, stack, scratch())
+    whole, one = report("-a", archives)["rows"]["machine"]["figures"], report("-a", archives, "--by", "cpu")["rows"]["cpu1"]["figures"]
+    assert whole["core_ipc"] == pytest.approx(whole["ipc"] * (1 + smt))
+    assert one.get("core_ipc") == (None if smt else pytest.approx(one["ipc"]))
+
+
 def test_the_list_shows_metrics_with_their_descriptions(machine):
     listed = machine(table="amd64_fam19h_zen3").run("--list").stdout
     assert "Branch Misprediction Ratio" in listed.partition("metric:branch_misprediction_ratio")[2][:300]
