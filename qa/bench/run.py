@@ -21,6 +21,7 @@ from harness.stack import Stack
 
 ROUNDS, FETCHES = 11, 1000
 WAKE_UP = 100e-6  # of a CPU in a deep idle state
+SIXTEEN_EVENTS = " ".join(f"inst_retired:any_p:c={mask}" for mask in range(16))
 OTHER_CPUS = range(1, os.cpu_count() or 1)
 Rounds = dict[str, list[float]]
 
@@ -170,7 +171,7 @@ def simulated(cpus: int, engine: str) -> Iterator[Stack]:
             stack.finish()
 
 
-def enable_time(stack: Stack, selection: str = " ".join(f"inst_retired:any_p:c={mask}" for mask in range(16))) -> float:
+def enable_time(stack: Stack, selection: str = SIXTEEN_EVENTS) -> float:
     stack.store(disable="all")
     began = time.monotonic()
     stack.store(enable=selection)

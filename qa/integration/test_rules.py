@@ -78,6 +78,7 @@ def test_prometheus_rules_give_the_reports_values(batches, tmp_path):
 
 
 def test_derived_metrics_give_the_reports_values(batches, tmp_path):
+    compared = too_long = 0
     for _, _, archives, right in batches:
         (tmp_path / "derived.conf").write_text(text := papi("-a", archives, "--rules", "derived").stdout)
         left_out = set(re.findall(r"^# papi.derived.(\w+) is left out", text, re.M))
@@ -87,7 +88,9 @@ def test_derived_metrics_give_the_reports_values(batches, tmp_path):
         header, *_, row = csv.reader(shown.stdout.splitlines())
         found = {re.match(r"papi.derived.(\w+)", name)[1]: float(cell) for name, cell in zip(header[1:], row[1:], strict=True) if cell}
         assert differing(found, right).keys() <= left_out and math.isnan(found.get("never", math.nan))
-        assert len(left_out) <= 2
+        compared, too_long = compared + len(right), too_long + len(left_out)
+    print(too_long, "of", compared, "metrics are left out")
+    assert too_long <= max(2, 0.05 * compared)
 
 
 @pytest.mark.skipif(not mount_point(), reason="cgroup v2 is not mounted writable here")

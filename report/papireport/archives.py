@@ -203,7 +203,9 @@ class Archives:
                 continue
             earlier: dict[tuple[str, int], RunRecord] = {}
             overlap_until = reached
-            replay: Replay = partial(replay_skipping, after=reached, start=self.start, end=self.end) if skips else Context.replay
+            replay: Replay = Context.replay
+            if skips:
+                replay = partial(replay_skipping, after=reached, start=self.start, end=self.end)
             for record in self.records(archive, context, 0, replay):
                 if record.time <= overlap_until and not record.is_break:
                     earlier.update({run.who[:2]: run for run in record.runs or ()})

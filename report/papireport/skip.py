@@ -31,7 +31,7 @@ class Step(ctypes.Structure):
 def library() -> ctypes.CDLL:
     paths = [os.path.join(os.path.dirname(__file__), place) for place in PLACES]
     try:
-        loaded = ctypes.CDLL(next(filter(os.path.exists, paths), paths[0]))
+        loaded = ctypes.CDLL(next((path for path in paths if os.path.exists(path)), paths[0]))
     except OSError as error:
         raise Failure(f"{error}. Build it with make, or install the package again") from None
     loaded.skipper_create.restype = ctypes.c_void_p

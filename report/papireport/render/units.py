@@ -55,7 +55,7 @@ def percent(share: float) -> str:
 
 
 def form_of(unit: str) -> Callable[[float], str]:
-    forms = {"s": duration, "%": percent, "CPUs": some_cpus, "": significant, "count": prefixed}
+    forms: dict[str, Callable[[float], str]] = {"s": duration, "%": percent, "CPUs": some_cpus, "": significant, "count": prefixed}
     return forms.get(unit) or (lambda value: prefixed(value, unit))
 
 
