@@ -15,7 +15,9 @@ from harness.cluster import Job, write_host
 from harness.report import PROGRAM
 
 DAY, CPUS, ROUNDS = 86400, 64, 11
-OTHER_METRICS = 40  # for each CPU, in place of what pmlogger records of other agents
+# For each CPU, in place of other agents' metrics. With the default groups of PCP 6.0, pmlogger records 3,500 values in
+# a sample of an idle host with 2 CPUs, 21 of them for each CPU. That makes at least 4,800 for 64.
+OTHER_METRICS = 75
 
 
 def jobs_of(count: int, seconds: int) -> list[Job]:
