@@ -255,6 +255,23 @@ def test_a_zeroed_sector_costs_only_its_own_sample(tmp_path):
         assert [figures(found, job, "cpu_time", "wasted", "ipc") for job in "012"] == [[1000, 1000, 2]] * 3 and "damaged" in found["notes"]
 
 
+def test_a_damaged_last_record_of_a_job_costs_no_other_job(tmp_path):
+    write_host(tmp_path / "a", [Job("1", 100, 300), Job("2", 100, 700)], 900, cpus=16)
+    data = bytearray((tmp_path / "a.0").read_bytes())
+    data[data.rindex(b"/system.slice") - 5] |= 0x40  # the item of its path
+    (tmp_path / "a.0").write_bytes(data)
+    found = report("-a", tmp_path, "--by", "job")
+    assert figures(found, "1", "cpu_time") == [1600] and found["rows"]["2"]["end"] is None and "damaged" in found["notes"]
+
+
+def test_another_agents_last_record_hides_nothing_of_the_next_archive(tmp_path):
+    jobs = [Job("1", 0, 620)]
+    write_host(tmp_path / "a", jobs, 600, other_metrics=1, records_of=lambda now, values: [(now, values), (now + 40, {"other.metric0": [1]})])
+    write_host(tmp_path / "b", jobs, 630, since=570)
+    found = report("-a", tmp_path, "-j", 1, "--by", "time", "-t", "1hour")
+    assert [row["figures"]["cpu_time"] for row in found["rows"].values()] == [pytest.approx(8 * 620)]
+
+
 def test_an_archive_whose_first_record_is_torn(tmp_path):
     write_host(tmp_path / "a", [Job("1", 0, 500)], 600, cpus=1)
     data = (tmp_path / "a.0").read_bytes()

@@ -19,6 +19,7 @@ from papireport.notes import Note
 from papireport.options import Options
 from papireport.parallel import PROGRESS, in_parallel
 from papireport.places import Place
+from papireport.runs.host_state import STARTED
 from papireport.runs.records import RunRecord
 from papireport.samples import RUNS, Record, Sample, is_wanted, samples
 from papireport.skip import replay_skipping
@@ -213,5 +214,6 @@ class Archives:
                 if earlier and record.runs is not None:
                     record.runs = list((earlier | {run.who[:2]: run for run in record.runs}).values())
                     earlier = {}
-                reached = max(reached, record.time)
+                if record.runs is not None or STARTED in record.numbers:
+                    reached = max(reached, record.time)
                 yield record

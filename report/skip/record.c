@@ -9,6 +9,8 @@ enum {
     RECORD_HEADER = offsetof(pmEventRecord, er_param),
     PARAMETER_HEADER = sizeof(pmEventParameter),
     ITEM_MASK = 0x3FF, // of a PMID
+    PER_EVENT = 3,     // parameters
+    REQUIRED = 1 << RUN_BOOT | 1 << RUN_ID | 1 << RUN_PATH | 1 << RUN_START | 1 << RUN_TIME,
 };
 
 struct parameter {
@@ -49,9 +51,28 @@ static bool names_cycles(struct parameter parameter)
            memcmp(parameter.value, name, sizeof name - 1) == 0;
 }
 
+// Returns whether the parameter of an event is the one that is due: each has a name, a count and a
+// time.
+static bool add_of_event(struct record *record, struct parameter parameter, unsigned position,
+                         bool *is_at_cycles)
+{
+    if (parameter.item == RUN_EVENT) {
+        record->event_count++;
+        *is_at_cycles = names_cycles(parameter);
+        record->has_cycles |= *is_at_cycles;
+    } else if (parameter.item == RUN_COUNTED_TIME) {
+        record->counted += number_of(parameter);
+    } else if (*is_at_cycles) {
+        record->cycles = number_of(parameter);
+    }
+    return parameter.item == RUN_EVENT + position % PER_EVENT;
+}
+
+// What Python would refuse must not pass, or it would spoil a summary of many samples.
 bool record_parse(struct record *record, const char *bytes, size_t room)
 {
     uint64_t numbers[RUN_EVENT] = {0};
+    unsigned present = 0, of_events = 0;
     bool is_at_cycles = false;
     int count;
 
@@ -66,16 +87,14 @@ bool record_parse(struct record *record, const char *bytes, size_t room)
             return false;
         record->size += parameter.size;
         if (parameter.item < RUN_EVENT) {
+            if (of_events || (present & 1U << parameter.item))
+                return false;
             numbers[parameter.item] = number_of(parameter);
+            present |= 1U << parameter.item;
             record->events_at = record->size;
-        } else if (parameter.item == RUN_EVENT) {
-            record->event_count++;
-            is_at_cycles = names_cycles(parameter);
-            record->has_cycles |= is_at_cycles;
-        } else if (parameter.item == RUN_COUNT && is_at_cycles) {
-            record->cycles = number_of(parameter);
-        } else if (parameter.item == RUN_COUNTED_TIME) {
-            record->counted += number_of(parameter);
+        } else if (parameter.item <= RUN_COUNTED_TIME &&
+                   !add_of_event(record, parameter, of_events++, &is_at_cycles)) {
+            return false;
         }
     }
     record->id = numbers[RUN_ID];
@@ -83,7 +102,7 @@ bool record_parse(struct record *record, const char *bytes, size_t room)
     record->end = numbers[RUN_END];
     record->time = numbers[RUN_TIME];
     record->missed = numbers[RUN_MISSED];
-    return record->start;
+    return (present & REQUIRED) == REQUIRED && of_events % PER_EVENT == 0;
 }
 
 bool record_has_same_events(const struct record *a, const struct record *b)
