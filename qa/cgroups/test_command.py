@@ -32,7 +32,8 @@ def agent(watch, tree):
 def launch(agent, *words, before=(), program=PROGRAM, env=None):
     agent.tree.processes.append(subprocess.Popen(
         list(map(str, ["sh", "-c", 'echo $$ >"$0" && exec "$@"', agent.tree.top / "login/cgroup.procs", *before, program, *words])),
-        env=ENV | agent.env | (env or {}), text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE, cwd="/"))
+        env=ENV | agent.env | (env or {}), text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE, cwd="/",
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)))  # a shell's background job ignores it
     return agent.tree.processes[-1]
 
 

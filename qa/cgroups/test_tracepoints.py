@@ -1,7 +1,6 @@
 """Tracepoints on the real kernel. The right values come from workloads that make a known number of calls."""
 import os
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -9,17 +8,20 @@ from cgroups.watcher import CPU
 from harness import BUILD, run
 
 RARE, SWITCH = "syscalls:sys_enter_getpgid", "sched:sched_switch"
-EVENTS = Path("/sys/kernel/tracing/events")
+TRACEFS = "/sys/kernel/tracing"
 
 
 def calls(count):
     return "taskset", "-c", CPU, sys.executable, "-S", "-c", f"import os\nfor _ in range({count}): os.getpgid(0)"
 
 
-@pytest.fixture(autouse=True)
-def tracing():
-    if not (EVENTS / RARE.replace(":", "/")).exists():
-        pytest.skip("tracefs is not mounted, or has no system calls")
+@pytest.fixture(scope="module", autouse=True)
+def system_calls():
+    """Their tracepoints' names. This machine need not have tracefs mounted."""
+    listed = run("unshare", "-m", "sh", "-c", f"mount -t tracefs tracefs {TRACEFS}; ls {TRACEFS}/events/syscalls", check=False)
+    if not listed.stdout:
+        pytest.skip("this kernel has no tracepoints for system calls")
+    return listed.stdout.split()
 
 
 def test_system_calls_are_counted_exactly_by_cpu_and_cgroup(watch, tree):
@@ -70,9 +72,9 @@ def test_which_side_of_a_switch_is_charged(watch, tree, is_enabled_first, switch
     assert min(switches_in(f"try{number}") for number in range(10)) == switches
 
 
-def test_what_is_refused(start):
+def test_what_is_refused(start, system_calls):
     stack = start()
-    many = [f"syscalls:{name}" for name in sorted(os.listdir(EVENTS / "syscalls")) if name.startswith("sys_exit")][:33]
+    many = [f"syscalls:{name}" for name in system_calls if name.startswith("sys_exit")][:33]
     for item, cause in {"sched:sched_swich": SWITCH, f"{SWITCH}:u": "no modifier", "ftrace:function": "unknown", "sched:*": "",
                         "tracepoint/config=1/": "", " ".join(many): "the limit is 32"}.items():
         assert cause in stack.refused(enable=item), item

@@ -11,7 +11,7 @@ start_pmcd() {
     until pminfo -f papi.control.state >/dev/null 2>&1; do
         sleep 0.2
     done
-    agent=$(pidof pmdapapi)
+    agent=$(pidof pmdapapi | tr ' ' '\n' | sort -n | head -n 1) # its child may still read tracefs
 }
 
 # store CONTROL VALUE

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Preloaded, counts a process's allocations in the first 8 bytes of the file $ALLOCATIONS.
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -12,6 +13,11 @@ void *libc_realloc(void *old, size_t size) __asm__("__libc_realloc");
 
 static uint64_t early, *allocations = &early;
 
+static void leave_child_out(void)
+{
+    allocations = &early;
+}
+
 __attribute__((constructor)) static void attach(void)
 {
     const char *path = getenv("ALLOCATIONS");
@@ -21,6 +27,7 @@ __attribute__((constructor)) static void attach(void)
     if (allocations == MAP_FAILED)
         abort();
     close(fd);
+    pthread_atfork(NULL, NULL, leave_child_out);
 }
 
 void *malloc(size_t size)
