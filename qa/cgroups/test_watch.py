@@ -12,7 +12,8 @@ from harness.report import PROGRAM
 class Terminal:
     def __init__(self, socket, command, env):
         self.socket = socket
-        self.tmux("new-session", "-d", "-x", 160, "-y", 20, f"{shlex.join(map(str, command))}; echo status $?; sleep 60", env=env)
+        self.tmux("new-session", "-d", "-x", 160, "-y", 20,
+                  f"unset COLUMNS LINES; {shlex.join(map(str, command))}; echo status $?; sleep 60", env=env)
 
     def tmux(self, *arguments, **options):
         return run("tmux", "-f", "/dev/null", "-S", self.socket, *arguments, **options).stdout

@@ -103,13 +103,15 @@ static enum granularity granularity_of(const struct event *event)
 }
 
 // Only a site's formulas and the agent's own may name presets and portable events. In perf's,
-// topdown.slots is a native event.
+// topdown.slots is a native event, and TSC is msr/tsc/.
 static int find_event(struct compiler *compiler, const struct source_text *part, const char *name,
                       struct event **found)
 {
     if (part->source->origin != FROM_PERF_TABLES &&
         (*found = catalog_find_fixed(compiler->catalog, name)))
         return 0;
+    if (part->source->origin == FROM_PERF_TABLES && strcmp(name, "TSC") == 0)
+        name = "msr/tsc/";
     return metric_names_find_native(compiler->catalog, compiler->probe, name, found, compiler->why);
 }
 
