@@ -112,6 +112,12 @@ def test_a_formula_of_perfs_that_depends_on_the_interval_is_refused(machine, sta
     assert "lacks duration_time" in stack.refused(enable="metric:latency")
 
 
+def test_a_formula_of_perfs_with_tsc_names_the_pmu_that_is_missing(machine, start, fake_perf):
+    env, _ = fake_perf(listing(("busy", "r1001 / TSC")))
+    cause = start(env=machine().env | env).refused(enable="metric:busy")
+    assert "msr" in cause and "unknown" not in cause
+
+
 def test_a_state_file_of_format_4_opens_without_perf(machine, start):
     sim = machine(table="amd64_fam19h_zen4", counters=6)
     stack = start(env=sim.env | {"PATH": "/nonexistent"})
