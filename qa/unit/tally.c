@@ -72,7 +72,7 @@ TEST(a_difference_that_has_long_been_negative_is_right_again_within_a_second)
         for (uint64_t time = 0; time < 86400 * SECOND; time += steps[i])
             add(&tally, &difference, steps[i], steps[i] + steps[i] / 200, steps[i], steps[i]);
         uint64_t first = add(&tally, &difference, SECOND, SECOND / 10 * 9, SECOND, SECOND);
-        assert_in_range(first, SECOND / 20, SECOND / 10);
+        assert_true(first >= SECOND / 20 && first <= SECOND / 10);
         assert_int_equal(add(&tally, &difference, SECOND, SECOND / 10 * 9, SECOND, SECOND) - first,
                          SECOND / 10);
     }
