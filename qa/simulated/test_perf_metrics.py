@@ -12,7 +12,7 @@ from harness.metrics import perf_metrics, perf_values, record_seconds
 from harness.names import path_with
 from harness.perf_machines import MACHINES, with_every_uncore_pmu
 from harness.report import report
-from harness.sim import PMU_DIR
+from harness.sim import GENERIC, HARDWARE, PMU_DIR, RAW
 
 ALL_METRICS = bool(os.environ.get("ALL_METRICS"))
 # In every sample: the top-down register, a formula too large for one group, SMT, the topology, uncore events and scales.
@@ -28,6 +28,10 @@ def make(machine, model, smt, counters):
     """perf counts only on CPUs that this machine really has. It would also count inside guests for an event with :k."""
     sim = with_every_uncore_pmu(machine(cpus=2, sockets=2 - smt, shared=True, smt=smt, counters=counters, **MACHINES[model]))
     sim.set_guests(0)
+    # A newer perf opens the code from sysfs in place of a generic event. To the kernel they are one event.
+    for number, alias in enumerate(GENERIC):
+        if alias in sim.processor.core.events:
+            sim.set_rate((HARDWARE, number), sim.base_rate((RAW, sim.processor.core.code_of(alias))))
     for name, terms in TSX.items() if model == "spr" else ():
         sim.write(f"{PMU_DIR}/cpu/events/{name}", terms)
     return sim
