@@ -112,6 +112,16 @@ def test_a_formula_of_perfs_that_depends_on_the_interval_is_refused(machine, sta
     assert "lacks duration_time" in stack.refused(enable="metric:latency")
 
 
+def test_a_formula_of_perfs_that_gives_0_for_what_cannot_be_counted_is_refused(machine, start, fake_perf):
+    """A processor without transactions, though, really has none."""
+    env, _ = fake_perf(listing(("idle", r"(stalled\-cycles\-backend / cycles if has_event(stalled\-cycles\-backend) else 0)"),
+                               ("aborted", r"(cycles\-t / cycles if has_event(cycles\-t) else 0)")))
+    stack = start(env=machine(counters="own").env | env)
+    assert "cannot count perf::stalled-cycles-backend" in stack.refused(enable="metric:idle")
+    stack.store(enable="metric:aborted")
+    assert stack.get("metric.formula") == {"aborted": "0"}
+
+
 def test_a_formula_of_perfs_with_tsc_names_the_pmu_that_is_missing(machine, start, fake_perf):
     env, _ = fake_perf(listing(("busy", "r1001 / TSC")))
     cause = start(env=machine().env | env).refused(enable="metric:busy")

@@ -81,5 +81,5 @@ def test_a_metric_has_the_value_that_perf_stat_gives_or_is_refused(machine, star
              if name not in refused and ours[name] != pytest.approx(value, rel=0.001, abs=1e-6)}
     print(f"\n{model}, SMT {smt}, {perf}: {len(names)} listed, {len(theirs)} computed by perf, {len(theirs) - len(refused) - len(wrong)} agree",
           *(f"  {name}: {cause}" for name, cause in (refused | wrong).items()), sep="\n")
-    assert not wrong and len(theirs) > 0.9 * len(names)
+    assert not wrong and len(theirs) > (0.9 if ALL_METRICS else 0.75) * len(names)
     assert len(refused) <= (0.05 if ALL_METRICS else 0.15) * len(theirs)

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "names/kernel.h"
 #include "selection/metric_names.h"
 #include "selection/suggest.h"
 #include "selection/together.h"
@@ -18,6 +19,7 @@ struct compiler {
     unsigned depth; // of references
     int error;
     struct text *why;
+    const struct event *lacking; // one of the kernel's generic events for which has_event() was 0
 };
 
 // One formula or threshold, while it is compiled.
@@ -160,6 +162,8 @@ static int ask_about_event(struct compiler *compiler, struct source_text *part,
     if (call->operation == OP_HAS_EVENT && error != -ETIME && error != -EBUSY) {
         text_cut(compiler->why, before);
         *value = !error;
+        if (error && found && kernel_event_find(call->name))
+            compiler->lacking = found;
         return 0;
     }
     if (error)
@@ -394,6 +398,20 @@ static int compile_threshold(struct compiler *compiler, const struct metric_sour
     return 0;
 }
 
+// Refuses what perf would print, but is not so.
+static int check_perfs_formula(const struct compiler *compiler)
+{
+    if (compiler->compiled->formulas[0].degree < 0)
+        return text_fail(
+            compiler->why, -EOPNOTSUPP,
+            "perf's formula lacks duration_time: its value would fall as the interval grows");
+    if (compiler->lacking && !compiler->compiled->event_count)
+        return text_fail(compiler->why, -EOPNOTSUPP,
+                         "this machine cannot count %s, and perf's formula then gives a constant",
+                         compiler->lacking->name);
+    return 0;
+}
+
 static int compile_source(struct compiler *compiler, const struct metric_source *source)
 {
     struct compiled_metric *compiled = compiler->compiled;
@@ -403,10 +421,8 @@ static int compile_source(struct compiler *compiler, const struct metric_source 
                          "this perf does not list the metric's scale, and none is known to be "
                          "right; install perf 6.2 or later");
     int error = compile_formula(compiler, source);
-    if (!error && source->origin == FROM_PERF_TABLES && compiled->formulas[0].degree < 0)
-        return text_fail(
-            compiler->why, -EOPNOTSUPP,
-            "perf's formula lacks duration_time: its value would fall as the interval grows");
+    if (!error && source->origin == FROM_PERF_TABLES)
+        error = check_perfs_formula(compiler);
     if (!error)
         error = together_arrange(compiler->probe, compiled, compiler->why);
     if (!error)
@@ -435,7 +451,7 @@ int compile_metric(struct catalog *catalog, struct probe *probe, const char *nam
                                     .description = alloc_string(source->parts[METRIC_DESCRIPTION]),
                                     .origin = source->origin};
     struct compiler compiler = {catalog, probe, cpus, alloc_copy(&fresh, 1, sizeof fresh),
-                                0,       0,     why};
+                                0,       0,     why,  NULL};
     if ((error = compile_source(&compiler, source)))
         compiled_release(compiler.compiled);
     else
