@@ -55,8 +55,9 @@ def test_a_cgroup_gets_one_switch_for_each_time_that_it_had_a_cpu(watch, tree, i
     agent.store(enable=SWITCH)
     sleeper = tree.spawn("sleeper", BUILD / "workload", "bursts", CPU, 300)
     usage = os.wait4(sleeper.pid, 0)[2]
-    assert agent.counts(SWITCH) == {"sleeper": pytest.approx(usage.ru_nvcsw + usage.ru_nivcsw, abs=5), "idle": 0}
-    assert usage.ru_nvcsw >= 300
+    counts = agent.counts(SWITCH)
+    # It sleeps 300 times in the cgroup. The kernel's figure also has its switches before it moved there.
+    assert 295 <= counts["sleeper"] <= usage.ru_nvcsw + usage.ru_nivcsw + 2 and counts["idle"] == 0
 
 
 @pytest.mark.parametrize("is_enabled_first, switches", [(True, 1), (False, 0)])
