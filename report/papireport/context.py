@@ -15,7 +15,7 @@ import cpmapi  # type: ignore
 from pcp import pmapi  # type: ignore
 
 from papireport.places import Kind, Place
-from papireport.runs.records import Decoder, RunRecord, Skipped
+from papireport.runs.records import LENGTH_MASK, Decoder, RunRecord, Skipped
 from papireport.samples import ROOTS, STATE, Record
 
 VALUE_SET = struct.Struct("Iii0P")  # the PMID, the number of values and their form
@@ -136,7 +136,7 @@ class Context:
 
     def runs_at(self, address: int) -> list[RunRecord]:
         block = VALUE.unpack_from(MEMORY, address)[1]
-        return self.runs_in(ctypes.string_at(block, U32.unpack_from(MEMORY, block)[0] & 0xFFFFFF))
+        return self.runs_in(ctypes.string_at(block, U32.unpack_from(MEMORY, block)[0] & LENGTH_MASK))
 
     def decode(self, address: int, count: int, form: int, wanted: Wanted, record: Record) -> None:
         """Unpacks a pmValueSet's values at once: a day of a large machine has millions."""

@@ -19,6 +19,8 @@ SKIPPED = struct.Struct("3d")
 
 
 class Rules(ctypes.Structure):
+    """This and the next are the structs of those names in report/skip/skip.c."""
+
     _fields_ = [(name, ctypes.c_double) for name in ("after", "start", "end", "same_moment", "idle_cpus", "throughout")]
 
 

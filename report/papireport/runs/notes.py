@@ -4,13 +4,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from papireport.notes import Note, impossible_shares, some_of
+from papireport.render import units
 from papireport.runs.rows import Group
 from papireport.runs.usage import THROUGHOUT
 
 
 def percent(share: float) -> str:
-    """Only a whole is 100%."""
-    return f"{min(share, 0.999):.1%}"
+    """A sentence has no space before the sign."""
+    return units.percent(share).replace(" ", "")
 
 
 def partial_events(group: Group) -> str:
@@ -32,7 +33,7 @@ def notes_on(groups: Sequence[Group], is_list: bool) -> Iterator[Note]:
     if partial := list(filter(None, map(partial_events, groups))):
         yield Note("part_time", f"These events were counted for only part of the CPU time: {some_of(partial, 5)}. "
                                 "A ratio is over the time in which both of its events were.")
-    yield from impossible_shares({group.place.name: group.all_figures for group in groups if group.figures is not group.all_figures})
+    yield from impossible_shares({group.place.name: group.all_figures for group in groups})
     if any("energy_share" in group.figures for group in groups):
         yield Note("energy_share", "Energy is an estimate: each host's joules, divided among its work by cycles or CPU time.")
     for group in groups if not is_list else ():

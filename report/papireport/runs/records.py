@@ -106,7 +106,7 @@ def readable_text(value: bytes) -> str:
 
 
 class IdentityShape:
-    """The parameters before `start`."""
+    """The parameters before `start`. Every run has its own, so they are walked here: parameters() is slower."""
 
     def __init__(self, data: bytes, at: int, count: int) -> None:
         values, self.parts, end = {}, [], at
