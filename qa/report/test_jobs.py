@@ -249,7 +249,8 @@ def test_a_zeroed_sector_costs_only_its_own_sample(tmp_path):
     write_host(tmp_path / "a", [Job(str(number), 0, 500, allowed=4, cpus=2) for number in range(3)], 600, cpus=16)
     data = (tmp_path / "a.0").read_bytes()
     starts = [found.start() for found in re.finditer(b"/job_1", data)]
-    for at in (starts[0], *range(starts[3] - 120, starts[3] + 300, 60)):
+    last = data.index(b"/job_0", starts[3])  # no later run of that sample gives the damage away
+    for at in (starts[0], *range(starts[3] - 120, starts[3] + 300, 60), *range(last + 50, last + 150, 12)):
         (tmp_path / "a.0").write_bytes(data[:at] + bytes(512) + data[at + 512:])
         found = report("-a", tmp_path, "--by", "job")
         assert [figures(found, job, "cpu_time", "wasted", "ipc") for job in "012"] == [[1000, 1000, 2]] * 3 and "damaged" in found["notes"]
